@@ -1,0 +1,31 @@
+PYTHON ?= python3
+UV := .tools/bin/uv
+RUN := $(UV) run --locked --python $(PYTHON)
+
+.PHONY: setup demo test lint ui benchmark
+
+setup: $(UV)
+	$(UV) sync --locked --python $(PYTHON)
+
+demo: $(UV)
+	$(RUN) nsg train
+	$(RUN) nsg inspect
+
+test: $(UV)
+	$(RUN) pytest
+
+lint: $(UV)
+	$(RUN) ruff check .
+	$(RUN) ruff format --check .
+	$(RUN) mypy
+	$(RUN) lint-imports
+
+ui: $(UV)
+	$(RUN) --extra ui nsg ui
+
+benchmark: $(UV)
+	$(RUN) --group benchmark python tools/benchmark.py
+
+$(UV):
+	$(PYTHON) -m venv .tools
+	.tools/bin/pip install --quiet uv==0.14.0

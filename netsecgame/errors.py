@@ -1,0 +1,19 @@
+"""The one error that users are meant to see."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Bad input. The message is one line: where, what is wrong, and how to put it right."""
+
+
+def suggest(word: str, valid: Iterable[str]) -> str:
+    """The end of a message about an unknown `word`: its nearest spelling, or the choices."""
+    by_folded = {choice.casefold(): choice for choice in valid}
+    if nearest := difflib.get_close_matches(word.casefold(), by_folded, n=1):
+        return f"did you mean {by_folded[nearest[0]]!r}?"
+    choices = list(by_folded.values())
+    if not choices:
+        return "none is defined"
+    return f"choose from {', '.join(choices[:12])}{', ...' if len(choices) > 12 else ''}"

@@ -1,0 +1,68 @@
+"""How functions are compiled: `kernel` for those that Python calls, `inline` for their parts.
+
+Neither may allocate: Python makes the arrays and compiled code fills them. That lets numba drop
+reference counting, which would otherwise cost more than the game's rules do.
+"""
+
+import functools
+import hashlib
+import inspect
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_PACKAGE = Path(__file__).parent
+_OWN_IMPORT = re.compile(r"^from netsecgame\.([\w.]+) import", re.MULTILINE)
+
+
+def inline(function: Function) -> Function:
+    """Compile `function` into the kernels that call it. Called from Python, it is plain Python."""
+    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` on first use and keep the result on disk."""
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    if numba.config.DISABLE_JIT:
+        return function
+    # numba notices edits to the kernel's own file only, so the folder is named after all of them.
+    chosen = numba.config.CACHE_DIR
+    root = Path(chosen or platformdirs.user_cache_dir("netsecgame"))
+    numba.config.CACHE_DIR = str(root / _source_digest(Path(inspect.getfile(function))))
+    try:
+        compiled.enable_caching()
+    except RuntimeError:
+        pass  # No folder is writable: compile in every process.
+    finally:
+        numba.config.CACHE_DIR = chosen
+    return cast(Function, compiled)
+
+
+def is_ready(compiled: Any) -> bool:
+    """Whether a kernel can run without being compiled first."""
+    if numba.config.DISABLE_JIT or compiled.signatures:
+        return True
+    folder = compiled.stats.cache_path
+    return folder is not None and any(Path(folder).glob(f"*.{compiled.__name__}-*.nbi"))
+
+
+@functools.cache
+def _source_digest(module: Path) -> str:
+    """A digest of `module` and of every module of this package that it depends on."""
+    sources: dict[Path, str] = {}
+    pending = [module]
+    while pending:
+        path = pending.pop()
+        if path not in sources and path.is_file():
+            sources[path] = path.read_text(encoding="utf-8")
+            for name in _OWN_IMPORT.findall(sources[path]):
+                pending.append(_PACKAGE / f"{name.replace('.', '/')}.py")
+    return hashlib.sha256("".join(sources.values()).encode()).hexdigest()[:16]
