@@ -1,0 +1,124 @@
+"""The rank of a world, as a polynomial in which a variable is 1 if its event is *absent*.
+
+An event of cost c adds c * (1 - a). A reporting sensor that detects two events adds
+fp_kappa * a * b, since it is a false positive only if both are absent. The form is worth having
+because minimising over one variable leaves a polynomial in the others.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+Term = frozenset[int]
+"""A product of variables: 1 if all these events are absent, else 0."""
+Terms = dict[Term, int]
+"""A sum of products, each with its weight."""
+Trail = tuple[int, int, Terms, "Trail"] | None
+"""Removed events, last first: (event, a, b, earlier). The event occurs if a + b > 0."""
+
+
+@dataclass(slots=True)
+class Polynomial:
+    """constant + the weight in `linear` of each absent event + the terms that are 1."""
+
+    constant: int
+    linear: dict[int, int]
+    terms_of: dict[int, Terms]
+    """The terms of two or more events. Each is listed under every event in it."""
+    trail: Trail = None
+
+    @classmethod
+    def of_cover(cls, costs: Sequence[int], sensors: Sequence[tuple[Term, int]]) -> Self:
+        """Pay for each event that occurs, and for each sensor none of whose events does."""
+        linear = {event: -costs[event] for term, _ in sensors for event in term}
+        polynomial = cls(-sum(linear.values()), linear, {event: {} for event in linear})
+        for term, weight in sensors:
+            polynomial.add(term, weight)
+        return polynomial
+
+    def copy(self) -> "Polynomial":
+        terms_of = {event: terms.copy() for event, terms in self.terms_of.items()}
+        return Polynomial(self.constant, self.linear.copy(), terms_of, self.trail)
+
+    def add(self, term: Term, weight: int) -> None:
+        if len(term) > 1:
+            for event in term:
+                terms = self.terms_of[event]
+                if total := terms.get(term, 0) + weight:
+                    terms[term] = total
+                else:
+                    terms.pop(term, None)
+        elif term:
+            (event,) = term
+            self.linear[event] += weight
+        else:
+            self.constant += weight
+
+    def remove(self, event: int) -> tuple[int, Terms]:
+        """Take out all that depends on `event`. Returns what its absence would add to the rest."""
+        only = {event}
+        cofactors = {}
+        for term, weight in self.terms_of.pop(event).items():
+            others = term - only
+            cofactors[others] = weight
+            for other in others:
+                del self.terms_of[other][term]
+        return self.linear.pop(event), cofactors
+
+    def fix(self, event: int, occurs: bool) -> None:
+        """Keep only the worlds with, or without, `event`."""
+        linear, cofactors = self.remove(event)
+        if occurs:
+            self.trail = (event, 1, {}, self.trail)
+        else:
+            self.constant += linear
+            for term, weight in cofactors.items():
+                self.add(term, weight)
+
+    def terms(self) -> Terms:
+        merged: Terms = {}
+        for terms in self.terms_of.values():
+            merged.update(terms)
+        return merged
+
+    def rank_of(self, world: set[int]) -> int:
+        linear = sum(weight for event, weight in self.linear.items() if event not in world)
+        return self.constant + linear + value_of(self.terms(), world)
+
+    def removed_events_that_occur(self) -> set[int]:
+        """Once no event is left, the world whose rank is `constant`."""
+        world: set[int] = set()
+        trail = self.trail
+        while trail:
+            event, linear, cofactors, trail = trail
+            if linear + value_of(cofactors, world) > 0:
+                world.add(event)
+        return world
+
+    def components(self, starts: Iterable[int]) -> list[list[int]]:
+        """The groups of linked events that hold one of `starts`, each in breadth-first order."""
+        seen_events: set[int] = set()
+        seen_terms: set[Term] = set()
+        groups = []
+        for start in starts:
+            if start in seen_events:
+                continue
+            seen_events.add(start)
+            group = [start]
+            for event in group:
+                for term in self.terms_of[event]:
+                    if term not in seen_terms:
+                        seen_terms.add(term)
+                        group += term - seen_events
+                        seen_events |= term
+            groups.append(group)
+        return groups
+
+    def part(self, component: list[int]) -> "Polynomial":
+        """A copy of what depends on one component."""
+        linear = {event: self.linear[event] for event in component}
+        return Polynomial(0, linear, {event: self.terms_of[event].copy() for event in component})
+
+
+def value_of(terms: Terms, world: set[int]) -> int:
+    return sum([weight for term, weight in terms.items() if world.isdisjoint(term)])

@@ -1,0 +1,98 @@
+"""Events and sensors, and the checks that turn plain data into them."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from numbers import Integral
+from reprlib import repr as brief
+from typing import Any
+
+from netsecgame.errors import InputError, suggest
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """Something that may occur. `kappa` is how surprising that would be."""
+
+    kappa: int
+    attack: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Sensor:
+    """`fp_kappa` is the surprise at a report without a cause, `fn_kappa` at a missed event."""
+
+    fp_kappa: int
+    fn_kappa: int
+    detects: tuple[str, ...]
+
+
+def read_model(data: object) -> tuple[dict[str, Event], dict[str, Sensor]]:
+    """The events and sensors in `data`. Its other keys are ignored."""
+    model = _mapping(data, "fusion model")
+    for section in ("events", "sensors"):
+        if section not in model:
+            keys = [key for key in model if key not in ("events", "sensors")]
+            found = f" (found {brief(keys)})" if keys else ""
+            raise InputError(f"fusion model: missing field {section!r}{found}")
+    events = {
+        name: _event(fields, f"events.{name}")
+        for name, fields in _mapping(model["events"], "events").items()
+    }
+    sensors = {
+        name: _sensor(fields, f"sensors.{name}", events)
+        for name, fields in _mapping(model["sensors"], "sensors").items()
+    }
+    return events, sensors
+
+
+def read_names(names: object, known: Collection[str], kind: str, where: str) -> tuple[str, ...]:
+    """`names` without repeats. Each must be one of the `known` names of this `kind`."""
+    # A mapping is refused because {"ids": False} would count as naming "ids".
+    if isinstance(names, (str, bytes, dict)) or not isinstance(names, Iterable):
+        raise InputError(f"{where}: expected a list of {kind} names, not {brief(names)}")
+    listed = list(names)
+    for name in listed:
+        if not isinstance(name, str) or name not in known:
+            raise InputError(f"{where}: unknown {kind} {name!r}; {suggest(str(name), known)}")
+    return tuple(dict.fromkeys(listed))
+
+
+def _event(data: object, where: str) -> Event:
+    fields = _fields(data, ("kappa", "attack"), where)
+    if not isinstance(fields["attack"], bool):
+        raise InputError(f"{where}.attack: expected true or false, not {brief(fields['attack'])}")
+    return Event(_rank(fields, "kappa", where), fields["attack"])
+
+
+def _sensor(data: object, where: str, events: Collection[str]) -> Sensor:
+    fields = _fields(data, ("fp_kappa", "fn_kappa", "detects"), where)
+    detects = read_names(fields["detects"], events, "event", f"{where}.detects")
+    return Sensor(_rank(fields, "fp_kappa", where), _rank(fields, "fn_kappa", where), detects)
+
+
+def _rank(fields: Mapping[str, Any], field: str, where: str) -> int:
+    rank = fields[field]
+    is_whole = type(rank) is int or (isinstance(rank, Integral) and not isinstance(rank, bool))
+    if not is_whole or rank < 0:
+        raise InputError(f"{where}.{field}: expected a whole number, 0 or more, not {brief(rank)}")
+    return int(rank)
+
+
+def _fields(data: object, expected: tuple[str, ...], where: str) -> Mapping[str, Any]:
+    fields = _mapping(data, where)
+    for field in fields:
+        if field not in expected:
+            raise InputError(f"{where}: unknown field {field!r}; {suggest(field, expected)}")
+    for field in expected:
+        if field not in fields:
+            raise InputError(f"{where}: missing field {field!r}")
+    return fields
+
+
+def _mapping(data: object, where: str) -> Mapping[str, Any]:
+    if not isinstance(data, (dict, Mapping)):  # dict first: that test is far quicker.
+        raise InputError(f"{where}: expected a mapping, not {brief(data)}")
+    for name in data:
+        if not isinstance(name, str):
+            raise InputError(f"{where}: names must be strings, not {brief(name)}")
+    return data
