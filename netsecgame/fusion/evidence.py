@@ -1,11 +1,12 @@
 """The definition of a world's rank, translated for the solver and back into names."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 
+from netsecgame.fusion.budget import Budget
 from netsecgame.fusion.explanation import Explanation
 from netsecgame.fusion.polynomial import Polynomial
 from netsecgame.fusion.schema import Event, Sensor, read_names
-from netsecgame.fusion.search import Search, World
+from netsecgame.fusion.search import World, best_world
 
 
 class Layout:
@@ -32,6 +33,7 @@ class Evidence:
 
     def __init__(self, layout: Layout, reports: Iterable[str], silence: bool) -> None:
         self.layout = layout
+        # Sorted, so that ties do not depend on the order of the reports.
         self.reports = sorted(read_names(reports, layout.sensors, "sensor", "reports"))
         self.silence = silence
         self.costs = layout.kappas
@@ -41,7 +43,7 @@ class Evidence:
                 for event in layout.detected_by[name]:
                     self.costs[event] -= layout.sensors[name].fn_kappa
 
-    def polynomial(self, without: frozenset[int] | set[int] = frozenset()) -> Polynomial:
+    def polynomial(self, without: Set[int] = frozenset()) -> Polynomial:
         """The rank of each world that has none of the events in `without`.
 
         Events that no reporting sensor detects are left out too: they explain nothing.
@@ -52,19 +54,22 @@ class Evidence:
         ]
         return Polynomial.of_cover(self.costs, terms)
 
+    def best_world(self, without: Set[int] = frozenset()) -> World:
+        return best_world(self.polynomial(without), Budget())
+
     def attack_margin(self, best: World) -> int:
         """How much worse than `best` the best world without an attack ranks."""
         attacks = self.layout.attacks
         if attacks.isdisjoint(best.events):
             return 0
-        return Search().best_world(self.polynomial(without=attacks)).rank - best.rank
+        return self.best_world(without=attacks).rank - best.rank
 
     def best_events_given(self, event: int, occurs: bool) -> set[int]:
         """The events of the best world with, or without, `event`."""
         polynomial = self.polynomial()
         if event in polynomial.linear:
             polynomial.fix(event, occurs)
-        events = Search().best_world(polynomial).events
+        events = best_world(polynomial, Budget()).events
         return events | {event} if occurs else events
 
     def explain(self, events: set[int]) -> Explanation:

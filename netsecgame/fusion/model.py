@@ -6,7 +6,6 @@ from typing import Any, Self
 from netsecgame.fusion.evidence import Evidence, Layout
 from netsecgame.fusion.ranking import Ranking
 from netsecgame.fusion.schema import Event, Sensor, read_model
-from netsecgame.fusion.search import Search
 
 
 class FusionModel:
@@ -36,4 +35,4 @@ class FusionModel:
     def attack_margin(self, reports: Iterable[str], silence: bool = False) -> int:
         """`rank(...).attack_margin`, without ranking the events: above 0, some attack is likely."""
         evidence = Evidence(self._layout, reports, silence)
-        return evidence.attack_margin(Search().best_world(evidence.polynomial()))
+        return evidence.attack_margin(evidence.best_world())

@@ -5,7 +5,7 @@ fp_kappa * a * b, since it is a false positive only if both are absent. The form
 because minimising over one variable leaves a polynomial in the others.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -14,7 +14,11 @@ Term = frozenset[int]
 Terms = dict[Term, int]
 """A sum of products, each with its weight."""
 Trail = tuple[int, int, Terms, "Trail"] | None
-"""Removed events, last first: (event, a, b, earlier). The event occurs if a + b > 0."""
+"""Removed events, latest first, as (event, weight, terms, the earlier trail).
+
+The event occurs if its absence would raise the rank: if weight + terms is above 0. An event that
+is not listed is absent. Copies of a polynomial share their trail, so it is a linked list.
+"""
 
 
 @dataclass(slots=True)
@@ -75,23 +79,39 @@ class Polynomial:
             for term, weight in cofactors.items():
                 self.add(term, weight)
 
+    def fix_all(self, occurs: Mapping[int, bool]) -> None:
+        """Fix many events. A wide term is rewritten once, not once for each of its events."""
+        touched: Terms = {}
+        for event in occurs:
+            touched.update(self.terms_of[event])
+        for term, weight in touched.items():
+            self.add(term, -weight)
+            if not any(map(occurs.get, term)):
+                self.add(term.difference(occurs), weight)
+        for event, choice in occurs.items():
+            self.fix(event, choice)
+
     def terms(self) -> Terms:
         merged: Terms = {}
         for terms in self.terms_of.values():
             merged.update(terms)
         return merged
 
+    def size(self) -> int:
+        """The summed length of all terms."""
+        return sum(map(len, self.terms_of.values()))
+
     def rank_of(self, world: set[int]) -> int:
         linear = sum(weight for event, weight in self.linear.items() if event not in world)
-        return self.constant + linear + value_of(self.terms(), world)
+        return self.constant + linear + _value_of(self.terms(), world)
 
-    def removed_events_that_occur(self) -> set[int]:
-        """Once no event is left, the world whose rank is `constant`."""
+    def world(self) -> set[int]:
+        """The events that occur, once all have been removed. That world ranks `constant`."""
         world: set[int] = set()
         trail = self.trail
         while trail:
             event, linear, cofactors, trail = trail
-            if linear + value_of(cofactors, world) > 0:
+            if linear + _value_of(cofactors, world) > 0:
                 world.add(event)
         return world
 
@@ -120,5 +140,5 @@ class Polynomial:
         return Polynomial(0, linear, {event: self.terms_of[event].copy() for event in component})
 
 
-def value_of(terms: Terms, world: set[int]) -> int:
+def _value_of(terms: Terms, world: set[int]) -> int:
     return sum([weight for term, weight in terms.items() if world.isdisjoint(term)])

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property, partial
 
+from netsecgame.fusion.budget import Budget
 from netsecgame.fusion.evidence import Evidence
 from netsecgame.fusion.explanation import Explanation
 from netsecgame.fusion.flips import flip_costs
-from netsecgame.fusion.search import Search
 
 
 class Verdict(StrEnum):
@@ -48,12 +48,12 @@ class Ranking(Mapping[str, EventRank]):
     """The ranks of all events by name, in the model's order."""
 
     def __init__(self, evidence: Evidence) -> None:
-        search, polynomial = Search(), evidence.polynomial()
         self._evidence = evidence
-        self._best = search.best_world(polynomial.copy())
-        flips = flip_costs(polynomial, self._best.events, search)
-        self._ranks = {}
+        self._best = evidence.best_world()
+        flips = flip_costs(evidence.polynomial(), self._best.events, Budget())
+        self._ranks: dict[str, EventRank] = {}
         for event, name in enumerate(evidence.layout.names):
+            # An event that no reporting sensor detects just adds its own cost.
             flip = flips.get(event, evidence.costs[event])
             kappa, kappa_not = (0, flip) if event in self._best.events else (flip, 0)
             self._ranks[name] = EventRank(kappa, kappa_not, partial(self._explain, event))

@@ -2,11 +2,14 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from difflib import get_close_matches
 from numbers import Integral
 from reprlib import repr as brief
 from typing import Any
 
 from netsecgame.errors import InputError, suggest
+
+_SECTIONS = ("events", "sensors")
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,11 +32,7 @@ class Sensor:
 def read_model(data: object) -> tuple[dict[str, Event], dict[str, Sensor]]:
     """The events and sensors in `data`. Its other keys are ignored."""
     model = _mapping(data, "fusion model")
-    for section in ("events", "sensors"):
-        if section not in model:
-            keys = [key for key in model if key not in ("events", "sensors")]
-            found = f" (found {brief(keys)})" if keys else ""
-            raise InputError(f"fusion model: missing field {section!r}{found}")
+    _require_sections(model)
     events = {
         name: _event(fields, f"events.{name}")
         for name, fields in _mapping(model["events"], "events").items()
@@ -47,7 +46,7 @@ def read_model(data: object) -> tuple[dict[str, Event], dict[str, Sensor]]:
 
 def read_names(names: object, known: Collection[str], kind: str, where: str) -> tuple[str, ...]:
     """`names` without repeats. Each must be one of the `known` names of this `kind`."""
-    # A mapping is refused because {"ids": False} would count as naming "ids".
+    # A dict is refused because {"ids": False} would count as naming "ids".
     if isinstance(names, (str, bytes, dict)) or not isinstance(names, Iterable):
         raise InputError(f"{where}: expected a list of {kind} names, not {brief(names)}")
     listed = list(names)
@@ -55,6 +54,15 @@ def read_names(names: object, known: Collection[str], kind: str, where: str) -> 
         if not isinstance(name, str) or name not in known:
             raise InputError(f"{where}: unknown {kind} {name!r}; {suggest(str(name), known)}")
     return tuple(dict.fromkeys(listed))
+
+
+def _require_sections(model: Mapping[str, Any]) -> None:
+    for section in _SECTIONS:
+        if section not in model:
+            if typos := get_close_matches(section, model.keys() - _SECTIONS):
+                hint = suggest(typos[0], [section])
+                raise InputError(f"fusion model: unknown field {typos[0]!r}; {hint}")
+            raise InputError(f"fusion model: missing field {section!r}")
 
 
 def _event(data: object, where: str) -> Event:

@@ -1,13 +1,13 @@
-"""Branch and bound, for the events that elimination leaves."""
+"""Finding a best world: elimination, then branch and bound on whatever that leaves."""
 
 from typing import NamedTuple
 
-from netsecgame.errors import InputError
-from netsecgame.fusion.bound import lower_bound
+from netsecgame.fusion.budget import STORING, Budget
 from netsecgame.fusion.elimination import eliminate
 from netsecgame.fusion.polynomial import Polynomial
 
-WORK_LIMIT = 50_000_000
+_BRANCHING = 10_000
+"""The steps charged for a branching of any size, for its many small NumPy calls."""
 
 
 class World(NamedTuple):
@@ -15,52 +15,50 @@ class World(NamedTuple):
     events: set[int]
 
 
-class Search:
-    """Finds best worlds. All its searches together may do WORK_LIMIT steps."""
-
-    def __init__(self) -> None:
-        self.work = 0
-
-    def best_world(self, polynomial: Polynomial, to_beat: World | None = None) -> World:
-        """A world of the lowest rank, or `to_beat` if none is better. Uses up `polynomial`."""
-        best = to_beat
-        stack = [polynomial]
-        while stack:
-            node = stack.pop()
-            eliminate(node)
-            if node.linear:
-                self.spend(node)
-                self._settle_side_components(node)
-                stack += _branches(node, best)
-            elif best is None or node.constant < best.rank:
-                best = World(node.constant, node.removed_events_that_occur())
-        assert best is not None
-        return best
-
-    def spend(self, polynomial: Polynomial) -> None:
-        self.work += sum(map(len, polynomial.terms_of.values()))
-        if self.work > WORK_LIMIT:
-            raise InputError("reports: too entangled to rank exactly")
-
-    def _settle_side_components(self, node: Polynomial) -> None:
-        for component in sorted(node.components(node.linear), key=len)[:-1]:
-            world = self.best_world(node.part(component))
-            for event in component:
-                node.fix(event, event in world.events)
+def best_world(polynomial: Polynomial, budget: Budget, known: World | None = None) -> World:
+    """A world of the lowest rank: the `known` one unless another is better. Uses up its input."""
+    best = known
+    stack = [polynomial]
+    while stack:
+        node = stack.pop()
+        eliminate(node, budget)
+        if node.linear:
+            budget.spend(_BRANCHING + STORING * node.size())
+            _settle_all_but_largest_component(node, budget)
+            # The constant is the rank if all remaining events occur, so that much is attainable.
+            stack += _branches(node, at_most=best.rank - 1 if best else node.constant)
+        elif best is None or node.constant < best.rank:
+            best = World(node.constant, node.world())
+    assert best is not None
+    return best
 
 
-def _branches(node: Polynomial, best: World | None) -> list[Polynomial]:
-    bound, slopes = lower_bound(node)
-    if best is not None:
-        gap = best.rank - bound
-        if gap <= 0:
-            return []
-        if forced := [event for event, slope in slopes.items() if abs(slope) >= gap]:
-            for event in forced:
-                node.fix(event, occurs=slopes[event] > 0)
-            return [node]
-    event = max(slopes, key=lambda e: sum(map(abs, node.terms_of[e].values())) + node.linear[e])
+def _settle_all_but_largest_component(node: Polynomial, budget: Budget) -> None:
+    """Each has at most half of the events, so the recursion is never deep."""
+    for component in sorted(node.components(node.linear), key=len)[:-1]:
+        world = best_world(node.part(component), budget)
+        node.fix_all({event: event in world.events for event in component})
+
+
+def _branches(node: Polynomial, at_most: int) -> list[Polynomial]:
+    """Smaller problems that hold all worlds that rank `at_most`, the more promising one last."""
+    from netsecgame.fusion.relaxation import relax  # Most models never need NumPy.
+
+    advice = relax(node, at_most)
+    if advice is None:
+        return []
+    node.fix_all(advice.forced)
+    if len(advice.forced) > len(advice.absence) // 10:
+        return [node]  # So much has changed that elimination may get further.
+
+    def influence(event: int) -> float:
+        """Branching gains most on a well-linked event that the relaxation leaves near 0.5."""
+        doubt = 0.55 - abs(advice.absence[event] - 0.5)
+        return doubt * sum(map(len, node.terms_of[event]))
+
+    event = max(node.linear, key=influence)
+    occurs = advice.absence[event] < 0.6  # In doubt, try occurring: that removes whole terms.
     other = node.copy()
-    node.fix(event, occurs=True)
-    other.fix(event, occurs=False)
+    node.fix(event, occurs)
+    other.fix(event, not occurs)
     return [other, node]
