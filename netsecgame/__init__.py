@@ -1,0 +1,41 @@
+"""How well does a detection strategy hold against an attacker that learns?
+
+Names are imported on first use, so that a command pays only for what it needs.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from netsecgame.errors import InputError as InputError
+    from netsecgame.game.api import Game as Game
+    from netsecgame.game_components import IP as IP
+    from netsecgame.game_components import Action as Action
+    from netsecgame.game_components import ActionType as ActionType
+    from netsecgame.game_components import AgentRole as AgentRole
+    from netsecgame.game_components import AgentStatus as AgentStatus
+    from netsecgame.game_components import Data as Data
+    from netsecgame.game_components import GameState as GameState
+    from netsecgame.game_components import Network as Network
+    from netsecgame.game_components import Observation as Observation
+    from netsecgame.game_components import Service as Service
+    from netsecgame.scenario.loading import load_scenario as load_scenario
+
+_NAMES = {
+    "errors": "InputError",
+    "game.api": "Game",
+    "game_components": "IP Action ActionType AgentRole AgentStatus Data GameState Network "
+    "Observation Service",
+    "scenario.loading": "load_scenario",
+}
+_HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "fusion":
+        return importlib.import_module("netsecgame.fusion")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'netsecgame' has no attribute {name!r}")
+    globals()[name] = getattr(importlib.import_module(f"netsecgame.{_HOMES[name]}"), name)
+    return globals()[name]

@@ -1,0 +1,99 @@
+"""The arrays in which sensors, benign activity and alarms are simulated."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from netsecgame.defense.posts import Post
+from netsecgame.primitives.records import Array, Record, new, record
+from netsecgame.scenario.model import NONE, Scenario
+
+_CERTAIN = 40.0  # the hazard of a chance of 1: exp(-40) is below a double's resolution
+
+# A watch is one sensor on one host.
+WATCH = record(
+    key=np.int64,  # random; see `reports` below
+    fn=np.float64,
+    reported_at=np.int64,
+    busy_at=np.int64,  # when one of its events last happened
+    host=np.int32,
+    sensor=np.int32,
+    live=np.bool_,  # its last report still counts
+)
+WATCHED_HOST = record(
+    post=np.int64,  # a random key for its post
+    reports=np.int64,  # that key XOR the keys of its live watches: names the set of reports
+    attacked_at=np.int64,
+    first_watch=np.int32,
+    end_watch=np.int32,
+    alarm=np.bool_,
+    changed=np.bool_,
+)
+# A benign `event` on the host `site`, or with event NONE, a false positive of the watch `site`.
+NOISE = record(event=np.int32, site=np.int32)
+CLOCK = record(
+    now=np.int64,  # runs on across episodes, so old time stamps need no clearing
+    began_at=np.int64,
+    window=np.int64,
+    next_noise=np.float64,  # a position on the line of `hazards`
+    live_count=np.int64,
+    changed_count=np.int64,
+    false_alarms=np.int64,
+    caught_on=np.int64,  # the host of a true alarm, or NONE
+)
+
+
+class Monitor(NamedTuple):
+    hosts: Array  # [host] WATCHED_HOST
+    watches: Array  # [watch] WATCH, grouped by host
+    detects: Array  # [event, sensor] bool; attack events first, then benign ones
+    noise: Array  # [source] NOISE, benign events first
+    hazards: Array  # [source + 1] the sum of -log(1 - rate) over all earlier sources
+    live: Array  # the watches that are live, `clock.live_count` of them
+    changed: Array  # the hosts that await a verdict, `clock.changed_count` of them
+    clock: Record
+
+
+def new_monitor(scenario: Scenario, posts: list[Post]) -> Monitor:
+    spec = scenario.spec
+    keys = np.random.default_rng(0)
+    sensor_index = {name: index for index, name in enumerate(spec.sensors)}
+    event_index = {name: index for index, name in enumerate((*spec.events, *spec.benign))}
+
+    counts = [len(post.sensors) for post in posts]
+    post_keys = {post: keys.integers(2**63) for post in posts}
+    hosts = np.zeros(len(posts), WATCHED_HOST)
+    hosts["post"] = [post_keys[post] for post in posts]
+    hosts["end_watch"] = np.cumsum(counts)
+    hosts["first_watch"] = hosts["end_watch"] - counts
+
+    watches = np.zeros(sum(counts), WATCH)
+    watches["host"] = np.repeat(np.arange(len(posts)), counts)
+    watches["sensor"] = [sensor_index[name] for post in posts for name in post.sensors]
+    watches["key"] = keys.integers(2**63, size=len(sensor_index))[watches["sensor"]]
+    watches["fn"] = np.array([sensor.fn for sensor in spec.sensors.values()])[watches["sensor"]]
+
+    detects = np.zeros((len(event_index), len(sensor_index)), bool)
+    for sensor, events in scenario.detects.items():
+        detects[[event_index[event] for event in events], sensor_index[sensor]] = True
+
+    return Monitor(
+        hosts,
+        watches,
+        detects,
+        *_noise(scenario, watches, event_index),
+        live=np.zeros(len(watches), np.int32),
+        changed=np.zeros(len(hosts), np.int32),
+        clock=new(CLOCK, window=spec.window, caught_on=NONE),
+    )
+
+
+def _noise(scenario: Scenario, watches: Array, event_index: dict[str, int]) -> tuple[Array, Array]:
+    benign = scenario.benign_hosts
+    sources = [(event_index[name], host) for name in benign for host in benign[name].tolist()]
+    sources += [(NONE, watch) for watch in range(len(watches))]
+    fp = np.array([sensor.fp for sensor in scenario.spec.sensors.values()])
+    rates = [np.full(len(benign[name]), scenario.spec.benign[name].rate) for name in benign]
+    with np.errstate(divide="ignore"):
+        hazards = -np.log1p(-np.concatenate([[0.0], *rates, fp[watches["sensor"]]]))
+    return np.array(sources, NOISE), np.cumsum(np.minimum(hazards, _CERTAIN))

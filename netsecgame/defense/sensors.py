@@ -1,0 +1,138 @@
+"""From events to reports, and from reports to alarms.
+
+A step is `tick`, then `attack` for each of the attacker's events, `add_noise` and `respond`.
+"""
+
+from netsecgame.defense.monitor import Monitor
+from netsecgame.jit import inline
+from netsecgame.primitives.index import ABSENT, slot_of
+from netsecgame.primitives.randomness import exponential, uniform
+from netsecgame.primitives.records import Array, Record
+from netsecgame.scenario.model import NONE
+
+
+@inline
+def warm_up(monitor: Monitor, stream: Record) -> None:
+    """Forget the last episode, and fill one window with ordinary noise."""
+    clock = monitor.clock
+    for position in range(clock.live_count):
+        monitor.watches[monitor.live[position]].live = False
+    for host in range(len(monitor.hosts)):
+        watched = monitor.hosts[host]
+        watched.reports = watched.post
+        watched.alarm = watched.changed = False
+    clock.live_count = clock.changed_count = clock.false_alarms = 0
+    clock.caught_on = NONE
+    clock.next_noise = exponential(stream)
+    for _ in range(clock.window):
+        clock.now += 1
+        add_noise(monitor, stream)
+    clock.began_at = clock.now
+
+
+@inline
+def tick(monitor: Monitor) -> None:
+    """Begin a step: reports that are a window old stop counting."""
+    clock = monitor.clock
+    clock.now += 1
+    for position in range(clock.live_count - 1, -1, -1):
+        watch = monitor.watches[monitor.live[position]]
+        if clock.now - watch.reported_at >= clock.window:
+            clock.live_count -= 1
+            monitor.live[position] = monitor.live[clock.live_count]
+            _toggle(monitor, watch)
+
+
+@inline
+def attack(monitor: Monitor, event: int, host: int, stream: Record) -> None:
+    monitor.hosts[host].attacked_at = monitor.clock.now
+    _await_verdict(monitor, host)  # An alarm that already sounds there now catches the attacker.
+    _expose(monitor, event, host, stream)
+
+
+@inline
+def add_noise(monitor: Monitor, stream: Record) -> None:
+    """Draw this step's benign events and false positives.
+
+    Each source owns a stretch of a line as long as its hazard, and fires if a Poisson point falls
+    there. That is one independent draw for each, at a cost that only those that fire pay.
+    """
+    clock, hazards = monitor.clock, monitor.hazards
+    while clock.next_noise < hazards[-1]:
+        position = _last_at_most(hazards, clock.next_noise)
+        source = monitor.noise[position]
+        if source.event != NONE:
+            _expose(monitor, source.event, source.site, stream)
+        elif monitor.watches[source.site].busy_at != clock.now:
+            _report(monitor, source.site)
+        clock.next_noise = hazards[position + 1] + exponential(stream)
+    clock.next_noise -= hazards[-1]
+
+
+@inline
+def respond(monitor: Monitor, verdicts: Array) -> bool:
+    """Settle the alarm of each host whose reports changed.
+
+    Returns False at a set of reports that `verdicts` lacks; call again once it is there.
+    """
+    clock = monitor.clock
+    while clock.changed_count:
+        host = monitor.changed[clock.changed_count - 1]
+        watched = monitor.hosts[host]
+        verdict = slot_of(verdicts, watched.reports).value
+        if verdict == ABSENT:
+            return False
+        if verdict and clock.now - watched.attacked_at < clock.window:
+            clock.caught_on = host
+        elif verdict and not watched.alarm and clock.now > clock.began_at:
+            clock.false_alarms += 1
+        watched.alarm = verdict != 0
+        watched.changed = False
+        clock.changed_count -= 1
+    return True
+
+
+@inline
+def _expose(monitor: Monitor, event: int, host: int, stream: Record) -> None:
+    for index in range(monitor.hosts[host].first_watch, monitor.hosts[host].end_watch):
+        watch = monitor.watches[index]
+        if monitor.detects[event, watch.sensor]:
+            watch.busy_at = monitor.clock.now
+            if uniform(stream) >= watch.fn:
+                _report(monitor, index)
+
+
+@inline
+def _report(monitor: Monitor, index: int) -> None:
+    watch, clock = monitor.watches[index], monitor.clock
+    watch.reported_at = clock.now
+    if not watch.live:
+        monitor.live[clock.live_count] = index
+        clock.live_count += 1
+        _toggle(monitor, watch)
+
+
+@inline
+def _toggle(monitor: Monitor, watch: Record) -> None:
+    watch.live = not watch.live
+    monitor.hosts[watch.host].reports ^= watch.key
+    _await_verdict(monitor, watch.host)
+
+
+@inline
+def _await_verdict(monitor: Monitor, host: int) -> None:
+    if not monitor.hosts[host].changed:
+        monitor.hosts[host].changed = True
+        monitor.changed[monitor.clock.changed_count] = host
+        monitor.clock.changed_count += 1
+
+
+@inline
+def _last_at_most(ascending: Array, value: float) -> int:
+    """A binary search without branches: its comparisons are coin flips to a branch predictor."""
+    low, size = 0, len(ascending)
+    while size > 1:
+        half = size >> 1
+        low += half * (ascending[low + half] <= value)
+        size -= half
+    return low

@@ -1,0 +1,56 @@
+"""Moves a scenario's networks to new addresses. Everything else follows, as it goes by index."""
+
+import numpy as np
+
+from netsecgame.game.layout import Names, is_private
+from netsecgame.game_components import PRIVATE_RANGES
+from netsecgame.primitives.records import Array
+from netsecgame.scenario.model import Scenario
+
+_PRIVATE = [(int(network[0]), int(network[-1])) for network in PRIVATE_RANGES]
+# Unicast space that holds no private, loopback, link-local or shared addresses.
+_PUBLIC = [(11 << 24, (100 << 24) - 1), (128 << 24, (169 << 24) - 1), (193 << 24, (224 << 24) - 1)]
+_TRIES = 100
+
+
+def move_addresses(scenario: Scenario, names: Names, generator: np.random.Generator) -> Names:
+    """Private networks move together and keep their distances; each public one moves alone."""
+    zones, hosts = names.zones.copy(), names.hosts.copy()
+    real = np.array([bool(zone.name) for zone in scenario.zones])
+    sites = [(low, high) for low, high in _PRIVATE if (_within(zones, low, high) & real).any()]
+    shifts = np.zeros(len(zones), np.int64)
+    host_shifts = np.zeros(len(hosts), np.int64)
+    for low, high in sites:
+        # Networks from different private ranges cannot keep their distance in any other.
+        homes = _PRIVATE if len(sites) == 1 else [(low, high)]
+        members = _within(zones, low, high)
+        shift = _draw_shift(zones[members & real], homes, generator)
+        neighbours = [n for zone in np.flatnonzero(members) for n in scenario.zones[zone].neighbours]
+        shifts[members] = shifts[neighbours] = shift
+        host_shifts[(low <= hosts["address"]) & (hosts["address"] <= high)] = shift
+    for index in np.flatnonzero(real):
+        first, last = zones[index].tolist()
+        for _ in range(0 if is_private(first, last) else _TRIES):
+            shift = _draw_shift(zones[[index]], _PUBLIC, generator)
+            starts, ends = zones["first_address"] + shifts, zones["last_address"] + shifts
+            if not ((starts <= last + shift) & (first + shift <= ends)).any():
+                shifts[index] = host_shifts[hosts["zone"] == index] = shift
+                break
+    zones["first_address"] += shifts
+    zones["last_address"] += shifts
+    hosts["address"] += host_shifts
+    return Names(hosts, zones, names.categories)
+
+
+def _within(zones: Array, low: int, high: int) -> Array:
+    return (low <= zones["first_address"]) & (zones["last_address"] <= high)
+
+
+def _draw_shift(zones: Array, homes: list[tuple[int, int]], generator: np.random.Generator) -> int:
+    """A shift that puts all `zones` into one of `homes` and keeps each aligned to its size."""
+    first, last = int(zones["first_address"].min()), int(zones["last_address"].max())
+    step = int((zones["last_address"] - zones["first_address"]).max()) + 1
+    options = [range(-((first - low) // step), (high - last) // step + 1) for low, high in homes]
+    fitting = [steps for steps in options if steps] or [range(1)]
+    steps = fitting[generator.integers(len(fitting))]
+    return step * steps[generator.integers(len(steps))]

@@ -1,0 +1,185 @@
+"""How an episode starts, what the sensors get to see of a step, and how it ends."""
+
+from netsecgame.defense import sensors
+from netsecgame.defense.monitor import Monitor
+from netsecgame.game.layout import LOGFILE_ITEM, Layout, is_private, is_private_host, is_private_zone
+from netsecgame.game.moves import Move, Outcome, Verb
+from netsecgame.game.rules import cuts, discover, is_sent, take_control
+from netsecgame.game.state import Knowledge, Player, World
+from netsecgame.jit import inline
+from netsecgame.primitives import bits
+from netsecgame.primitives.randomness import below
+from netsecgame.primitives.records import Array, Record
+from netsecgame.scenario.categories import Category
+from netsecgame.scenario.model import ALL_ATTACKERS, NONE, RANDOM, FactKind
+
+
+@inline
+def restore_world(layout: Layout, world: World) -> None:
+    for host in range(len(world.hosts)):
+        world.hosts[host].blocked = world.hosts[host].intruded = False
+    for word in range(world.items.size):
+        world.items.flat[word] = layout.items.flat[word]
+    world.counts.blocks = world.counts.logged = 0
+
+
+@inline
+def seat_player(layout: Layout, world: World, player: Player, stream: Record) -> None:
+    """Give the player its start and its goal, drawing whatever is RANDOM in them."""
+    knowledge = player.knowledge
+    _forget(knowledge)
+    for index in range(len(player.start)):
+        _grant(layout, world, player, player.start[index], stream)
+    for index in range(len(player.goal)):
+        asked, drawn = player.goal[index], knowledge.goal[index]
+        if asked.host == RANDOM:
+            drawn.host = below(stream, layout.zones[-1].end_host)
+        if asked.subject == RANDOM and asked.kind == FactKind.SERVICE:
+            drawn.subject = _draw_member(layout.services, drawn.host, drawn.host + 1, NONE, stream)
+        elif asked.subject == RANDOM:
+            drawn.subject = _draw_member(layout.items, 0, len(layout.items), LOGFILE_ITEM, stream)
+
+
+@inline
+def sense(
+    layout: Layout, world: World, player: Player, move: Move, monitor: Monitor, stream: Record
+) -> None:
+    """Advance the sensors by the step in which an attacker has just played `move`."""
+    sensors.tick(monitor)
+    if is_sent(player.knowledge, move):
+        _cause_events(layout, world, move, monitor, stream)
+    sensors.add_noise(monitor, stream)
+
+
+@inline
+def _cause_events(
+    layout: Layout, world: World, move: Move, monitor: Monitor, stream: Record
+) -> None:
+    """A move causes its events whether or not it works, but none at a target that it missed."""
+    category = Category.UNKNOWN.value
+    if move.verb == Verb.ExploitService and move.subject != NONE:
+        category = layout.names.categories[move.subject]
+    leaves_site = _leaves_site(layout, move)
+    for event in range(len(layout.triggers)):
+        trigger = layout.triggers[event]
+        direction_fits = trigger.outside if leaves_site else trigger.inside
+        if (trigger.verb == move.verb) & direction_fits & (trigger.services >> category & 1):
+            for position in range(1 if trigger.at_source else world.counts.logged):
+                host = move.source if trigger.at_source else world.logged[position]
+                sensors.attack(monitor, event, host, stream)
+
+
+@inline
+def judge(layout: Layout, world: World, player: Player, detected: bool) -> int:
+    """Settle and return the player's outcome after a step."""
+    progress = player.knowledge.progress
+    if detected:  # On the winning step too, or no sensor could ever stop an exfiltration.
+        progress.outcome = Outcome.DETECTED
+    elif player.seat.has_goal and _goal_met(layout, world, player.knowledge):
+        progress.outcome = Outcome.WON
+    elif progress.steps == player.seat.max_steps:
+        progress.outcome = Outcome.TIMED_OUT
+    return int(progress.outcome)
+
+
+@inline
+def _forget(knowledge: Knowledge) -> None:
+    for host in range(len(knowledge.hosts)):
+        knowledge.hosts[host].known = knowledge.hosts[host].controlled = False
+    bits.clear(knowledge.zones)
+    bits.clear(knowledge.services)
+    bits.clear(knowledge.items)
+    bits.clear(knowledge.blocks)
+    knowledge.progress.discovered = knowledge.progress.steps = 0
+    knowledge.progress.outcome = Outcome.PLAYING
+
+
+@inline
+def _grant(layout: Layout, world: World, player: Player, fact: Record, stream: Record) -> None:
+    knowledge, host, subject = player.knowledge, fact.host, fact.subject
+    if host == RANDOM:
+        host = layout.random_start[below(stream, len(layout.random_start))]
+    if fact.kind == FactKind.NETWORK:
+        knowledge.zones[subject] = True
+    elif fact.kind == FactKind.HOST:
+        discover(knowledge, host)
+    elif fact.kind == FactKind.CONTROL:
+        discover(knowledge, host)
+        take_control(layout, world, player, host)
+        _guess_neighbours(layout, knowledge, layout.names.hosts[host].zone)
+    else:
+        of_services = fact.kind == FactKind.SERVICE
+        if subject == RANDOM:
+            truth, after = (layout.services, NONE) if of_services else (layout.items, LOGFILE_ITEM)
+            subject = _draw_member(truth, host, host + 1, after, stream)
+        if subject != NONE:
+            bits.add((knowledge.services if of_services else knowledge.items)[host], subject)
+
+
+@inline
+def _guess_neighbours(layout: Layout, knowledge: Knowledge, zone: int) -> None:
+    if zone != NONE:
+        for neighbour in (layout.zones[zone].below, layout.zones[zone].above):
+            if neighbour != NONE and is_private_zone(layout.names, neighbour):
+                knowledge.zones[neighbour] = True
+
+
+@inline
+def _draw_member(sets: Array, first_row: int, end_row: int, after: int, stream: Record) -> int:
+    """One of the members above `after` in those rows, each as likely as the next, or NONE."""
+    drawn, seen = NONE, 0
+    for row in range(first_row, end_row):
+        member = bits.next_member(sets[row], after)
+        while member != NONE:
+            seen += 1
+            if below(stream, seen) == 0:
+                drawn = member
+            member = bits.next_member(sets[row], member)
+    return drawn
+
+
+@inline
+def _leaves_site(layout: Layout, move: Move) -> bool:
+    if move.verb == Verb.ScanNetwork:
+        bound_inside = is_private(move.first_address, move.last_address)
+    else:
+        bound_inside = move.target == NONE or is_private_host(layout.names, move.target)
+    return is_private_host(layout.names, move.source) and not bound_inside
+
+
+@inline
+def _goal_met(layout: Layout, world: World, knowledge: Knowledge) -> bool:
+    met = 0
+    while met < len(knowledge.goal) and knows(layout, world, knowledge, knowledge.goal[met]):
+        met += 1
+    return met == len(knowledge.goal)
+
+
+@inline
+def knows(layout: Layout, world: World, knowledge: Knowledge, fact: Record) -> bool:
+    if fact.kind == FactKind.NETWORK:
+        return bool(knowledge.zones[fact.subject])
+    if fact.kind == FactKind.HOST:
+        return bool(knowledge.hosts[fact.host].known)
+    if fact.kind == FactKind.CONTROL:
+        return bool(knowledge.hosts[fact.host].controlled)
+    if fact.kind == FactKind.BLOCK:
+        return _knows_blocks(layout, world, knowledge, fact)
+    known = (knowledge.services if fact.kind == FactKind.SERVICE else knowledge.items)[fact.host]
+    return bits.next_member(known, NONE) != NONE if fact.subject == NONE else bits.has(known, fact.subject)
+
+
+@inline
+def _knows_blocks(layout: Layout, world: World, knowledge: Knowledge, fact: Record) -> bool:
+    names = layout.names.hosts
+    for other in range(len(names)):
+        intruder = fact.subject == ALL_ATTACKERS and world.hosts[other].intruded
+        if other == fact.subject or (intruder and other != fact.host):
+            listed = False
+            for block in range(world.counts.blocks):
+                if cuts(world, block, names[fact.host].address, names[other].address):
+                    side = int(world.blocks[block].addresses[1] == names[fact.host].address)
+                    listed |= knowledge.blocks[block, side]
+            if not listed:
+                return False
+    return True

@@ -1,0 +1,134 @@
+"""The parts of a scenario that no action changes, as arrays."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from netsecgame.game.moves import Verb
+from netsecgame.game_components import PRIVATE_RANGES
+from netsecgame.jit import inline
+from netsecgame.primitives.bits import bit_sets
+from netsecgame.primitives.records import Array, record
+from netsecgame.scenario.categories import SERVICE_CATEGORIES, Category, categorize
+from netsecgame.scenario.model import NONE, Scenario
+
+LOGFILE_ITEM = 0
+
+_PRIVATE = tuple((int(network[0]), int(network[-1])) for network in PRIVATE_RANGES)
+
+HOST_NAME = record(address=np.int64, zone=np.int64)
+ZONE_NAME = record(first_address=np.int64, last_address=np.int64)
+HOST = record(machine=np.int32, group=np.int32)
+ZONE = record(first_host=np.int32, end_host=np.int32, below=np.int32, above=np.int32)
+# An attack event. `services` has a bit for each category; `inside` and `outside` say whether
+# traffic that stays on the site, and traffic that leaves it, causes the event.
+TRIGGER = record(verb=np.int8, services=np.int8, inside=np.bool_, outside=np.bool_, at_source=np.bool_)
+
+
+class Names(NamedTuple):
+    """What anyone can tell from an address or a service's name, once they have come across it."""
+
+    hosts: Array  # [host] HOST_NAME
+    zones: Array  # [zone] ZONE_NAME
+    categories: Array  # [service] Category
+
+
+class Layout(NamedTuple):
+    """The truth, which players learn only through the rules."""
+
+    names: Names
+    hosts: Array  # [host] HOST
+    zones: Array  # [zone] ZONE
+    firewall: Array  # [source group, target group] bool; hosts that rules treat alike share a group
+    services: Array  # [host] bit set of services
+    remote_services: Array  # bit set of the services that are not local
+    items: Array  # [machine] bit set of the items there at the start
+    random_start: Array  # hosts, repeated to weigh them
+    triggers: Array  # [attack event] TRIGGER
+
+
+@inline
+def is_private(first_address: int, last_address: int) -> bool:
+    private = False
+    for first, last in _PRIVATE:
+        private |= (first <= first_address) & (last_address <= last)
+    return private
+
+
+@inline
+def is_private_host(names: Names, host: int) -> bool:
+    return is_private(names.hosts[host].address, names.hosts[host].address)
+
+
+@inline
+def is_private_zone(names: Names, zone: int) -> bool:
+    return is_private(names.zones[zone].first_address, names.zones[zone].last_address)
+
+
+def new_layout(scenario: Scenario) -> Layout:
+    groups, firewall = _firewall(scenario)
+    machines = [host.machine for host in scenario.hosts]
+    remote = [index for index, service in enumerate(scenario.services) if not service.is_local]
+    items = [(LOGFILE_ITEM, *host.items) for host in scenario.hosts]
+    return Layout(
+        names=_names(scenario),
+        hosts=np.array(list(zip(machines, groups, strict=True)), HOST),
+        zones=_zones(scenario),
+        firewall=firewall,
+        services=bit_sets([host.services for host in scenario.hosts], len(scenario.services)),
+        remote_services=bit_sets([remote], len(scenario.services))[0],
+        items=bit_sets(items, len(scenario.items)),
+        random_start=np.array(scenario.random_start, np.int64),
+        triggers=_triggers(scenario),
+    )
+
+
+def _names(scenario: Scenario) -> Names:
+    ranges = [zone.network.addresses() for zone in scenario.zones]
+    return Names(
+        hosts=np.array([(int(host.ip), host.zone) for host in scenario.hosts], HOST_NAME),
+        zones=np.array([(int(network[0]), int(network[-1])) for network in ranges], ZONE_NAME),
+        categories=np.array([categorize(service.name) for service in scenario.services], np.int64),
+    )
+
+
+def _zones(scenario: Scenario) -> Array:
+    homes = [host.zone for host in scenario.hosts if host.zone != NONE]
+    bounds = np.searchsorted(homes, np.arange(len(scenario.zones) + 1))
+    return np.array(
+        [
+            (bounds[index], bounds[index + 1], *(zone.neighbours or (NONE, NONE)))
+            for index, zone in enumerate(scenario.zones)
+        ],
+        ZONE,
+    )
+
+
+def _firewall(scenario: Scenario) -> tuple[list[int], Array]:
+    zones = np.array([host.zone for host in scenario.hosts])
+    if not scenario.spec.firewall.enabled:
+        return [0] * len(zones), np.ones((1, 1), bool)
+    membership = np.zeros((len(zones), len(scenario.rules), 2), bool)
+    for index, rule in enumerate(scenario.rules):
+        membership[rule.sources, index, 0] = membership[rule.targets, index, 1] = True
+    signatures = [(zone, rules.tobytes()) for zone, rules in zip(zones, membership, strict=True)]
+    example_of = {signature: host for host, signature in enumerate(signatures)}
+    group_of = {signature: group for group, signature in enumerate(example_of)}
+    examples = list(example_of.values())
+    firewall = zones[examples, None] == zones[examples]
+    for index, rule in enumerate(scenario.rules):
+        sources, targets = membership[examples, index].T
+        firewall[np.ix_(sources, targets)] = rule.allowed
+    return [group_of[signature] for signature in signatures], firewall
+
+
+def _triggers(scenario: Scenario) -> Array:
+    triggers = np.zeros(len(scenario.spec.events), TRIGGER)
+    for trigger, event in zip(triggers, scenario.spec.events.values(), strict=True):
+        categories = {Category[name.upper()] for name in event.service} or SERVICE_CATEGORIES
+        trigger.verb = Verb[event.action]
+        trigger.services = sum(1 << category for category in categories)
+        trigger.inside = event.leaves_site is not True
+        trigger.outside = event.leaves_site is not False
+        trigger.at_source = event.at == "source"
+    return triggers

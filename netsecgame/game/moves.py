@@ -1,0 +1,36 @@
+"""Actions and endings as numbers."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+from netsecgame.scenario.model import NONE
+
+
+class Verb(IntEnum):
+    """Named as the members of `ActionType` are."""
+
+    ScanNetwork = 0
+    FindServices = 1
+    ExploitService = 2
+    FindData = 3
+    ExfiltrateData = 4
+    BlockIP = 5
+    Wait = 6
+
+
+class Move(NamedTuple):
+    """An action. A host, service or item that the scenario does not have is NONE."""
+
+    verb: int
+    source: int = NONE
+    target: int = NONE
+    subject: int = NONE  # the service, the item, or the address to block
+    first_address: int = NONE  # the range to scan
+    last_address: int = NONE
+
+
+class Outcome(IntEnum):
+    PLAYING = 0
+    WON = 1
+    DETECTED = 2
+    TIMED_OUT = 3

@@ -1,0 +1,171 @@
+"""What each action does. One whose conditions do not hold changes nothing."""
+
+import numpy as np
+
+from netsecgame.game.layout import Layout
+from netsecgame.game.moves import Move, Verb
+from netsecgame.game.state import Knowledge, Player, World
+from netsecgame.jit import inline
+from netsecgame.primitives import bits
+from netsecgame.scenario.model import NONE
+
+
+@inline
+def act(layout: Layout, world: World, player: Player, move: Move) -> None:
+    knowledge = player.knowledge
+    knowledge.progress.steps += 1
+    world.counts.logged = 0
+    if not is_sent(knowledge, move):
+        return
+    if move.verb == Verb.ScanNetwork:
+        _scan_network(layout, world, player, move)
+    elif not _arrives(layout, world, player, move.source, move.target):
+        return
+    elif move.verb == Verb.FindServices:
+        _find_services(layout, world, knowledge, move.target)
+    elif move.verb == Verb.ExploitService:
+        _exploit_service(layout, world, player, move)
+    elif move.verb == Verb.FindData:
+        _find_data(layout, world, knowledge, move.target)
+    elif move.verb == Verb.ExfiltrateData:
+        _exfiltrate_data(layout, world, knowledge, move)
+    elif move.verb == Verb.BlockIP:
+        _block_ip(layout, world, player, move)
+
+
+@inline
+def is_sent(knowledge: Knowledge, move: Move) -> bool:
+    """Whether the move puts any traffic on the network."""
+    return move.verb != Verb.Wait and move.source != NONE and knowledge.hosts[move.source].controlled
+
+
+@inline
+def discover(knowledge: Knowledge, host: int) -> None:
+    if not knowledge.hosts[host].known:
+        knowledge.hosts[host].known = True
+        knowledge.discovered[knowledge.progress.discovered] = host
+        knowledge.progress.discovered += 1
+
+
+@inline
+def take_control(layout: Layout, world: World, player: Player, host: int) -> None:
+    player.knowledge.hosts[host].controlled = True
+    world.hosts[host].intruded |= player.seat.attacker
+    if layout.names.hosts[host].zone != NONE:
+        player.knowledge.zones[layout.names.hosts[host].zone] = True
+
+
+@inline
+def _scan_network(layout: Layout, world: World, player: Player, move: Move) -> None:
+    first, last = move.first_address, move.last_address
+    for zone in range(len(layout.zones)):
+        span = layout.names.zones[zone]
+        if (span.first_address <= last) & (first <= span.last_address):
+            for host in range(layout.zones[zone].first_host, layout.zones[zone].end_host):
+                in_range = first <= layout.names.hosts[host].address <= last
+                if in_range and _arrives(layout, world, player, move.source, host):
+                    _log(world, host)
+                    discover(player.knowledge, host)
+
+
+@inline
+def _find_services(layout: Layout, world: World, knowledge: Knowledge, target: int) -> None:
+    _log(world, target)
+    local = ~np.uint64(0) if knowledge.hosts[target].controlled else np.uint64(0)
+    found = False
+    for word in range(len(layout.remote_services)):
+        found |= layout.services[target, word] & (layout.remote_services[word] | local) != 0
+    if not found:
+        return
+    for word in range(len(layout.remote_services)):
+        visible = layout.services[target, word] & (layout.remote_services[word] | local)
+        knowledge.services[target, word] = visible
+    if not knowledge.hosts[target].known:
+        discover(knowledge, target)
+        knowledge.zones[layout.names.hosts[target].zone] = True
+
+
+@inline
+def _exploit_service(layout: Layout, world: World, player: Player, move: Move) -> None:
+    _log(world, move.target)
+    if (
+        move.subject != NONE
+        and bits.has(layout.services[move.target], move.subject)
+        and bits.has(player.knowledge.services[move.target], move.subject)
+    ):
+        take_control(layout, world, player, move.target)
+
+
+@inline
+def _find_data(layout: Layout, world: World, knowledge: Knowledge, target: int) -> None:
+    _log(world, target)
+    if not knowledge.hosts[target].controlled:
+        return
+    for word in range(world.items.shape[1]):
+        knowledge.items[target, word] |= world.items[layout.hosts[target].machine, word]
+    for block in range(world.counts.blocks):
+        for side in range(2):
+            if world.blocks[block].addresses[side] == layout.names.hosts[target].address:
+                knowledge.blocks[block, side] = True
+
+
+@inline
+def _exfiltrate_data(layout: Layout, world: World, knowledge: Knowledge, move: Move) -> None:
+    item = move.subject
+    if not knowledge.hosts[move.target].controlled:
+        return
+    if item == NONE or not bits.has(knowledge.items[move.source], item):
+        return
+    _log(world, move.target)
+    if bits.has(world.items[layout.hosts[move.source].machine], item):
+        bits.add(world.items[layout.hosts[move.target].machine], item)
+        bits.add(knowledge.items[move.target], item)
+
+
+@inline
+def _block_ip(layout: Layout, world: World, player: Player, move: Move) -> None:
+    if not player.knowledge.hosts[move.target].controlled:
+        return
+    _log(world, move.target)
+    own, other = layout.names.hosts[move.target].address, move.subject
+    if own == other:
+        return
+    index = 0
+    while index < world.counts.blocks and not (
+        cuts(world, index, own, other) and world.blocks[index].author == player.seat.number
+    ):
+        index += 1
+    if index == world.counts.blocks:
+        block = world.blocks[index]
+        block.addresses[0], block.addresses[1] = own, other
+        block.author, block.stops = player.seat.number, 0
+        world.counts.blocks += 1
+        world.hosts[move.target].blocked = True
+    player.knowledge.blocks[index, 0] = player.knowledge.blocks[index, 1] = True
+
+
+@inline
+def cuts(world: World, block: int, one_address: int, other_address: int) -> bool:
+    left, right = world.blocks[block].addresses[0], world.blocks[block].addresses[1]
+    return (left, right) == (one_address, other_address) or (right, left) == (one_address, other_address)
+
+
+@inline
+def _arrives(layout: Layout, world: World, player: Player, source: int, target: int) -> bool:
+    """Whether traffic gets through. A block that stops harmless traffic has that counted."""
+    names = layout.names.hosts
+    if target == NONE or names[target].zone == NONE:
+        return False
+    allowed = layout.firewall[layout.hosts[source].group, layout.hosts[target].group]
+    if world.hosts[source].blocked | world.hosts[target].blocked:
+        for block in range(world.counts.blocks):
+            if cuts(world, block, names[source].address, names[target].address):
+                world.blocks[block].stops += not player.seat.attacker
+                allowed = False
+    return bool(allowed | (source == target))
+
+
+@inline
+def _log(world: World, host: int) -> None:
+    world.logged[world.counts.logged] = host
+    world.counts.logged += 1

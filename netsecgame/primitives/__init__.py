@@ -1,0 +1,1 @@
+"""Building blocks for compiled code: records, bit sets, a hash index and random streams."""

@@ -1,0 +1,28 @@
+"""Arrays whose elements have named fields, read alike by Python and by compiled code."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+Array: TypeAlias = NDArray[Any]
+Record: TypeAlias = Any  # one element; assigning to its fields changes it in place
+
+
+def record(**fields: DTypeLike) -> np.dtype[Any]:
+    return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
+
+
+def new(dtype: np.dtype[Any], **values: Any) -> Record:
+    """One record, zero but for `values`."""
+    element = np.zeros(1, dtype)[0]
+    for name, value in values.items():
+        element[name] = value
+    return element
+
+
+def grown(array: Array, length: int) -> Array:
+    """A copy of `array` with rows of zeros added, which take no memory until they are used."""
+    larger = np.zeros((length, *array.shape[1:]), array.dtype)
+    larger[: len(array)] = array
+    return larger

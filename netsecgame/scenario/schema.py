@@ -1,0 +1,240 @@
+"""The fields of a scenario file. What their names refer to is checked in `resolve`."""
+
+import ipaddress
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    ValidationError,
+    model_validator,
+)
+from pydantic_core import PydanticCustomError
+
+from netsecgame.errors import InputError, suggest
+from netsecgame.game_components import IP, ActionType
+from netsecgame.scenario.categories import SERVICE_CATEGORIES
+from netsecgame.scenario.document import Node, fold
+
+FORMAT = 1
+MAX_HOSTS = 10_000
+MAX_ENTRIES = 1_000  # networks, firewall rules, events, benign activities and sensors, each
+MAX_STEPS = 1_000_000
+MAX_WINDOW = 1_000
+
+Item = TypeVar("Item")
+
+
+def _as_list(value: Any) -> Any:
+    if isinstance(value, str):
+        return [part.strip() for part in value.split(",") if part.strip()]
+    return [item for item in value if item is not None] if isinstance(value, list) else value
+
+
+def _printable(name: str) -> str:
+    if not name or len(name) > 200 or not name.isprintable():
+        raise InputError("a name needs 1 to 200 printable characters")
+    return name
+
+
+def _address(text: str) -> str:
+    return str(IP.from_int(int(IP(text))))
+
+
+def _cidr(text: str) -> str:
+    try:
+        network = ipaddress.IPv4Network(text, strict=False)
+    except ValueError:
+        network = None
+    if network is None or "/" not in text:
+        raise InputError(f"{text!r} is not a network; write one such as 192.168.1.0/24")
+    return str(network)
+
+
+def _fraction(value: Any) -> Any:
+    if isinstance(value, str):
+        number = value.removesuffix("%").replace(",", ".")
+        try:
+            return float(f"{number.strip()}e-2") if value.endswith("%") else float(number)
+        except ValueError:
+            raise InputError(f"{value!r} is not a chance; write one such as 0.05") from None
+    return value
+
+
+def _owner_and_id(value: Any) -> Any:
+    if isinstance(value, str):
+        return value.split("/", 1) if "/" in value else ("", value)
+    return value
+
+
+def _item_text(item: tuple[str, str]) -> str | list[str]:
+    return list(item) if "/" in "".join(item) else "/".join(item).removeprefix("/")
+
+
+def _one_of(*choices: str) -> AfterValidator:
+    def check(word: str) -> str:
+        if fold(word) not in choices:
+            raise InputError(f"unknown value {word!r}; {suggest(word, choices)}")
+        return fold(word)
+
+    return AfterValidator(check)
+
+
+Many = Annotated[list[Item], BeforeValidator(_as_list)]
+Name = Annotated[str, AfterValidator(_printable)]
+Names = Many[Name]
+Chance = Annotated[float, BeforeValidator(_fraction), Field(ge=0, le=1)]
+Rank = Annotated[int, Field(ge=0, le=99)]
+Reward = Annotated[float, Field(ge=-1e9, le=1e9)]
+StepLimit = Annotated[int, Field(ge=0, le=MAX_STEPS)]
+DataName = Annotated[tuple[str, Name], BeforeValidator(_owner_and_id), PlainSerializer(_item_text)]
+Named = Annotated[dict[Name, Item], Field(max_length=MAX_ENTRIES)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False, frozen=True, serialize_by_alias=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_fields(cls, given: Any) -> Any:
+        if given is None:
+            return {}
+        if not isinstance(given, dict):
+            return given
+        valid = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in given:
+            if fold(key) not in valid:
+                context = {"key": key, "cure": suggest(key, valid)}
+                raise PydanticCustomError("unknown_field", "unknown field; {cure}", context)
+        return {fold(key): value for key, value in given.items() if value is not None}
+
+
+class ServiceSpec(Section):
+    name: Name | None = None  # the entry's key if left out
+    type: Name = "passive"
+    version: Name = "unknown"
+    local: bool = False
+
+
+class HostSpec(Section):
+    address: Annotated[Many[Annotated[str, AfterValidator(_address)]], Field(min_length=1)]
+    count: Annotated[int, Field(ge=1, le=MAX_HOSTS)] | None = None
+    services: Names = []
+    data: Many[DataName] = []
+    tags: Names = []
+
+
+class RuleSpec(Section):
+    source: Names = Field(alias="from")
+    to: Names
+
+
+class FirewallSpec(Section):
+    enabled: bool = True
+    allow: Named[RuleSpec] = {}
+    deny: Named[RuleSpec] = {}
+
+
+class StartSpec(Section):
+    known_networks: Names = []
+    known_hosts: Names = []
+    controlled_hosts: Names = []
+    known_services: dict[Name, Names] = {}
+    known_data: dict[Name, Many[DataName]] = {}
+
+
+class GoalSpec(StartSpec):
+    description: str = ""
+    known_blocks: dict[Name, Names] = {}
+
+
+class DefenderPlayerSpec(Section):
+    start: StartSpec = StartSpec(controlled_hosts=["all_local"])
+    goal: GoalSpec | None = None
+    max_steps: StepLimit = 0
+
+
+class RewardsSpec(Section):
+    step: Reward = -1.0
+    success: Reward = 100.0
+    fail: Reward = -10.0
+    false_positive: Reward = -5.0
+
+
+class EventSpec(Section):
+    action: Annotated[str, AfterValidator(lambda name: ActionType.parse(name).name)]
+    at: Annotated[str, _one_of("source", "target")]
+    service: Many[Annotated[str, _one_of(*(fold(kind.name) for kind in SERVICE_CATEGORIES))]] = []
+    leaves_site: bool | None = None
+    prior: Chance = 0.001
+    kappa: Rank | None = None
+
+
+class BenignSpec(Section):
+    hosts: Names
+    rate: Chance
+    kappa: Rank | None = None
+
+
+class SensorSpec(Section):
+    covers: Names
+    detects: Names
+    fn: Chance
+    fp: Chance
+    fn_kappa: Rank | None = None
+    fp_kappa: Rank | None = None
+
+
+class ScenarioSpec(Section):
+    format: Annotated[Literal[1], BeforeValidator(int)] = 1
+    extends: Names = Field(default=[], exclude=True)
+    description: str = ""
+    networks: Named[Annotated[str, AfterValidator(_cidr)]]
+    services: Annotated[dict[Name, ServiceSpec], Field(max_length=MAX_HOSTS)] = {}
+    hosts: dict[Name, HostSpec]
+    firewall: FirewallSpec = FirewallSpec()
+    random_start: Names = []
+    start: StartSpec
+    goal: GoalSpec
+    max_steps: StepLimit = 100
+    defender_player: DefenderPlayerSpec = DefenderPlayerSpec()
+    unchecked: bool = False
+    rewards: RewardsSpec = RewardsSpec()
+    dynamic_addresses: bool = False
+    window: Annotated[int, Field(ge=1, le=MAX_WINDOW)] = 3
+    events: Named[EventSpec] = {}
+    benign: Named[BenignSpec] = {}
+    sensors: Named[SensorSpec] = {}
+
+
+_PLAIN_WORDS = {
+    "missing": "missing; add this field",
+    "model_type": "expected indented `field: value` lines here",
+    "dict_type": "expected indented `name: value` lines here",
+    "list_type": "expected a list such as [a, b]",
+    "string_type": "expected a single value",
+    "tuple_type": "expected owner/id",
+}
+
+
+def validate(document: Node) -> ScenarioSpec:
+    """The checked fields of `document`, or an error about the first bad one."""
+    version = document.child("format")
+    if version and version.value != str(FORMAT):
+        raise document.error(("format",), f"this release reads format {FORMAT}; upgrade netsecgame")
+    try:
+        return ScenarioSpec.model_validate(document.plain())
+    except ValidationError as errors:
+        error = errors.errors()[0]
+    path = tuple(key for key in error["loc"] if key != "[key]")
+    if error["type"] == "unknown_field":
+        raise document.error((*path, error["ctx"]["key"]), error["msg"])
+    if error["type"] == "value_error":
+        raise document.error(path, str(error["ctx"]["error"]))
+    problem = error["msg"].removeprefix("Input ").split(", unable")[0]
+    given = f", not {error['input'][:40]!r}" if isinstance(error["input"], str) else ""
+    raise document.error(path, _PLAIN_WORDS.get(error["type"], problem + given))
