@@ -76,7 +76,8 @@ class _Programme:
     def slopes(self, prices: Floats) -> Floats:
         """The costs, once the constraints are charged for at `prices`."""
         charges = np.bincount(self.columns, prices[self.rows] * self.signs, len(self.costs))
-        return np.add(self.costs, charges, dtype=np.float64)
+        slopes: Floats = self.costs + charges
+        return slopes
 
     def solve(self) -> tuple[Floats, Floats]:
         """A nearly best x, and nearly best prices."""
