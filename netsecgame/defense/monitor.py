@@ -16,21 +16,21 @@ WATCH = record(
     fn=np.float64,
     reported_at=np.int64,
     busy_at=np.int64,  # when one of its events last happened
-    host=np.int32,
-    sensor=np.int32,
+    host=np.int64,
+    sensor=np.int64,
     live=np.bool_,  # its last report still counts
 )
 WATCHED_HOST = record(
     post=np.int64,  # a random key for its post
     reports=np.int64,  # that key XOR the keys of its live watches: names the set of reports
     attacked_at=np.int64,
-    first_watch=np.int32,
-    end_watch=np.int32,
+    first_watch=np.int64,
+    end_watch=np.int64,
     alarm=np.bool_,
     changed=np.bool_,
 )
 # A benign `event` on the host `site`, or with event NONE, a false positive of the watch `site`.
-NOISE = record(event=np.int32, site=np.int32)
+NOISE = record(event=np.int64, site=np.int64)
 CLOCK = record(
     now=np.int64,  # runs on across episodes, so old time stamps need no clearing
     began_at=np.int64,
@@ -82,8 +82,8 @@ def new_monitor(scenario: Scenario, posts: list[Post]) -> Monitor:
         watches,
         detects,
         *_noise(scenario, watches, event_index),
-        live=np.zeros(len(watches), np.int32),
-        changed=np.zeros(len(hosts), np.int32),
+        live=np.zeros(len(watches), np.int64),
+        changed=np.zeros(len(hosts), np.int64),
         clock=new(CLOCK, window=spec.window, caught_on=NONE),
     )
 

@@ -18,8 +18,8 @@ _PRIVATE = tuple((int(network[0]), int(network[-1])) for network in PRIVATE_RANG
 
 HOST_NAME = record(address=np.int64, zone=np.int64)
 ZONE_NAME = record(first_address=np.int64, last_address=np.int64)
-HOST = record(machine=np.int32, group=np.int32)
-ZONE = record(first_host=np.int32, end_host=np.int32, below=np.int32, above=np.int32)
+HOST = record(machine=np.int64, group=np.int64)
+ZONE = record(first_host=np.int64, end_host=np.int64, below=np.int64, above=np.int64)
 # An attack event. `services` has a bit for each category; `inside` and `outside` say whether
 # traffic that stays on the site, and traffic that leaves it, causes the event.
 TRIGGER = record(verb=np.int8, services=np.int8, inside=np.bool_, outside=np.bool_, at_source=np.bool_)

@@ -3,6 +3,7 @@
 from enum import IntEnum
 from typing import NamedTuple
 
+from netsecgame.game_components import AgentStatus
 from netsecgame.scenario.model import NONE
 
 
@@ -34,3 +35,7 @@ class Outcome(IntEnum):
     WON = 1
     DETECTED = 2
     TIMED_OUT = 3
+
+    @property
+    def end_reason(self) -> AgentStatus | None:
+        return (None, AgentStatus.Success, AgentStatus.Fail, AgentStatus.TimeoutReached)[self]

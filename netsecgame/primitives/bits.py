@@ -7,7 +7,8 @@ from numba.core import cgutils, types
 from numba.extending import lower_builtin, type_callable
 
 from netsecgame.jit import inline
-from netsecgame.primitives.records import Array
+from netsecgame.primitives.randomness import below
+from netsecgame.primitives.records import Array, Record
 
 WORD = 64
 
@@ -63,3 +64,14 @@ def next_member(row: Array, after: int) -> int:
 def clear(rows: Array) -> None:
     for position in range(rows.size):
         rows.flat[position] = 0
+
+
+@inline
+def draw_bit(word: int, stream: Record) -> int:
+    """The position of one of the bits that are set, each as likely as the next."""
+    count, rest = 0, word
+    while rest:
+        count, rest = count + 1, rest & (rest - 1)
+    for _ in range(below(stream, count)):
+        word &= word - 1
+    return lowest_bit(word)

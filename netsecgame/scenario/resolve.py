@@ -17,7 +17,7 @@ from netsecgame.scenario.model import (
     Scenario,
     Task,
 )
-from netsecgame.scenario.schema import GoalSpec, StartSpec, validate
+from netsecgame.scenario.schema import DefenderGoalSpec, StartSpec, validate
 
 MAX_FACTS = 100_000
 MAX_PLACEMENTS = 1_000_000  # sensors and benign events, counted once on each of their hosts
@@ -119,7 +119,8 @@ def _facts_by_host(
     for name, items in position.known_data.items():
         place = (*path, "known_data", name)
         yield FactKind.DATA, name, place, [_item(directory, *item, place) for item in items]
-    for name, others in position.known_blocks.items() if isinstance(position, GoalSpec) else ():
+    blocks = position.known_blocks if isinstance(position, DefenderGoalSpec) else {}
+    for name, others in blocks.items():
         place = (*path, "known_blocks", name)
         for other in others:
             everyone = fold(other) == "all_attackers"

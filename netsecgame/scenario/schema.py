@@ -149,12 +149,15 @@ class StartSpec(Section):
 
 class GoalSpec(StartSpec):
     description: str = ""
+
+
+class DefenderGoalSpec(GoalSpec):
     known_blocks: dict[Name, Names] = {}
 
 
 class DefenderPlayerSpec(Section):
     start: StartSpec = StartSpec(controlled_hosts=["all_local"])
-    goal: GoalSpec | None = None
+    goal: DefenderGoalSpec | None = None
     max_steps: StepLimit = 0
 
 

@@ -11,8 +11,7 @@ benign:
 sensors:
   network_ids:
     covers: all_local
-    detects: [network_sweep, port_scan, web_exploit, database_exploit, share_exploit, other_exploit,
-              exfiltration]
+    detects: [port_scan, web_exploit, database_exploit, share_exploit, other_exploit, exfiltration]
     fn: 0.5
     fp: 0.002
   flow_monitor:
@@ -27,6 +26,7 @@ sensors:
     fp: 0.002
   endpoint_agent:
     covers: all_local
-    detects: [web_exploit, database_exploit, share_exploit, other_exploit, stolen_login, data_search]
+    detects: [web_exploit, database_exploit, share_exploit, other_exploit, stolen_login,
+              data_search, admin_login]
     fn: 0.5
     fp: 0.002

@@ -1,0 +1,1 @@
+"""Questions about a scenario that take no training to answer."""

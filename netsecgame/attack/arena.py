@@ -1,0 +1,156 @@
+"""Python's side of the compiled loop: it makes the arrays, and supplies what the loop stops for."""
+
+from collections.abc import Callable
+from enum import IntEnum
+
+import numpy as np
+
+from netsecgame import jit
+from netsecgame.attack import learning, loop
+from netsecgame.attack.concepts import new_mind
+from netsecgame.attack.loop import Pause
+from netsecgame.attack.model import Model
+from netsecgame.attack.scores import Score
+from netsecgame.defense.defender import Defender
+from netsecgame.errors import InputError
+from netsecgame.game.layout import new_layout
+from netsecgame.game.moves import Move, Outcome
+from netsecgame.game.state import new_player, new_world
+from netsecgame.game_components import AgentRole
+from netsecgame.primitives.index import new_index
+from netsecgame.primitives.records import Array, new, record
+from netsecgame.scenario.model import Scenario
+
+CHUNK_STEPS = 250_000  # some 50 ms, after which Python can draw progress and hear Ctrl-C
+_FIRST_ROWS = 4096
+
+
+class Purpose(IntEnum):
+    """Each has its own random streams, so none ever plays another's episodes."""
+
+    TRAINING = 0
+    TEST = 1
+    CONFIRMATION = 2
+    TESTING = 3
+    EXAMPLE = 4
+    TRUST = 5
+
+
+def is_compiled() -> bool:
+    return jit.is_ready(loop.play)
+
+
+class Arena:
+    """A scenario and a defender, ready to be played."""
+
+    def __init__(self, scenario: Scenario, defender: str) -> None:
+        max_steps = scenario.spec.max_steps
+        if not max_steps:
+            raise InputError(f"{scenario.name}: max_steps is 0, so no episode need end; set a limit")
+        self.scenario = scenario
+        self.defender = Defender(scenario, defender)
+        layout = new_layout(scenario)
+        player = new_player(scenario, layout, AgentRole.Attacker)
+        self.scene = loop.Scene(
+            layout=layout,
+            world=new_world(layout),
+            player=player,
+            monitor=self.defender.monitor,
+            mind=new_mind(player.knowledge),
+            streams=new(loop.STREAMS),
+            decisions=np.zeros(max_steps, learning.DECISION),
+            moves=np.zeros((max_steps, len(Move._fields)), np.int64),
+        )
+
+    def outcome(self) -> Outcome:
+        return Outcome(self.scene.player.knowledge.progress["outcome"])
+
+    def trail(self) -> tuple[Array, Array]:
+        """The decisions and moves of the latest episode, so far. The next one overwrites them."""
+        steps = self.scene.player.knowledge.progress["steps"]
+        return self.scene.decisions[:steps], self.scene.moves[:steps]
+
+
+class Series:
+    """Consecutive episodes of one model in one arena. Only training changes the model."""
+
+    def __init__(self, arena: Arena, model: Model, purpose: Purpose) -> None:
+        self.arena = arena
+        self.model = model
+        settings, training = model.settings, purpose == Purpose.TRAINING
+        self.learner = new(
+            learning.LEARNER,
+            **settings.model_dump(include={"epsilon_start", "epsilon_end", "epsilon_max_episodes"}),
+            gamma=settings.gamma,
+            alpha=settings.alpha or 0,
+            trust=model.trust,
+            rewards=settings.rewards,
+        )
+        # A test's episodes differ from one test to the next; training's follow its episode count.
+        entropy = [settings.seed, purpose, 0 if training else model.episodes]
+        self._state = new(
+            loop.SERIES,
+            seed=np.random.SeedSequence(entropy).generate_state(1, np.uint64)[0],
+            learning=training,
+            restarted_at=model.restarted_at,
+            episode=model.episodes if training else 0,
+        )
+        self._table = self._indexed_table()
+
+    @property
+    def episode(self) -> int:
+        """The number of the episode in play, or else of the next."""
+        return int(self._state["episode"])
+
+    @property
+    def epsilon(self) -> float:
+        return learning.epsilon_at(self.learner, self.episode - self.model.restarted_at)
+
+    def advance(self, end: int, on_step: "Callable[[Series], None] | None" = None) -> None:
+        """Play towards episode `end`, but only for a moment. Always stops between episodes."""
+        arena, state, table = self.arena, self._state, self.model.table
+        state["end"] = min(end, self.episode + 1) if on_step else end
+        state["stepwise"] = on_step is not None
+        steps_before, pause = self._steps(), Pause.STEPPED
+        while pause != Pause.RESTING:
+            budget = CHUNK_STEPS - (self._steps() - steps_before)
+            pause = Pause(
+                loop.play(arena.scene, arena.defender.verdicts, self._table, self.learner, state, budget)
+            )
+            if state["learning"]:
+                table.size = int(self._table.rows["used"])
+            if pause == Pause.NEEDS_VERDICT:
+                arena.defender.consult_strategy()
+            elif pause == Pause.NEEDS_ROWS:
+                table.reserve(max(_FIRST_ROWS, 2 * table.size))
+                self._table = self._indexed_table()
+            elif pause == Pause.STEPPED and on_step:
+                on_step(self)
+        if state["learning"]:
+            self.model.episodes = self.episode
+            self.model.steps += self._steps() - steps_before
+
+    def finish(self, end: int) -> Score:
+        while self.episode < end:
+            self.advance(end)
+        return self.score()
+
+    def score(self) -> Score:
+        return Score(
+            counts=self._state["episodes"].tolist(),
+            step_sums=self._state["steps"].tolist(),
+            squared_step_sums=self._state["squared_steps"].tolist(),
+            game_rewards=self.arena.scene.player.seat["rewards"].tolist(),
+            inner_rewards=self.model.settings.rewards,
+            unseen=int(self._state["unseen"]),
+            false_alarms=int(self._state["false_alarms"]),
+        )
+
+    def _steps(self) -> int:
+        return sum(self._state["steps"].tolist())
+
+    def _indexed_table(self) -> learning.Table:
+        table = self.model.table
+        index = new_index(table.keys[: table.size], np.arange(table.size), max(len(table.keys), 1))
+        rows = new(record(used=np.int64), used=table.size)
+        return learning.Table(index, table.keys, table.offered, table.values, table.updates, rows)

@@ -1,0 +1,98 @@
+"""From what the attacker knows to concepts, and from a concept action back to a move.
+
+Neither this module nor `planning` is given the layout or the world, so nothing hidden can leak
+into a state or a mask.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from netsecgame.attack import vocabulary as words
+from netsecgame.attack.agenda import Agenda, new_agenda, take
+from netsecgame.game.layout import Names
+from netsecgame.game.moves import Move, Verb
+from netsecgame.game.state import Knowledge
+from netsecgame.jit import inline
+from netsecgame.primitives.records import Array, Record, new, record
+from netsecgame.scenario.model import NONE
+
+NOTED_HOST = record(category=np.int8, in_goal=np.bool_, services_in_goal=np.bool_)
+NOTED_ZONE = record(place=np.int8, planned=np.bool_)
+FOCUS = record(
+    # As in `ConceptState`, but not capped:
+    place=np.int64,
+    category=np.int64,
+    found_in=np.int64,
+    seen=np.int64,
+    carrier=np.int64,
+    achieved=np.int64,
+    idle=np.int64,
+    # The lengths of lists:
+    discovered=np.int64,
+    footholds=np.int64,
+    rumours=np.int64,
+    wants=np.int64,
+    seeks_data=np.bool_,
+)
+
+
+class Mind(NamedTuple):
+    agenda: Agenda
+    hosts: Array  # [host] NOTED_HOST
+    zones: Array  # [zone] NOTED_ZONE
+    footholds: Array  # the controlled hosts, oldest first
+    rumours: Array  # hosts known from the start: no scan can show from where they are reached
+    wants: Array  # the goal's items
+    focus: Record
+
+
+def new_mind(knowledge: Knowledge) -> Mind:
+    hosts, zones = len(knowledge.hosts), len(knowledge.zones)
+    return Mind(
+        agenda=new_agenda(hosts, zones),
+        hosts=np.zeros(hosts, NOTED_HOST),
+        zones=np.zeros(zones, NOTED_ZONE),
+        footholds=np.zeros(hosts, np.int64),
+        rumours=np.zeros(hosts, np.int64),
+        wants=np.zeros(len(knowledge.goal), np.int64),
+        focus=new(FOCUS),
+    )
+
+
+@inline
+def state_key(mind: Mind) -> int:
+    focus, mask = mind.focus, mind.agenda.groups.mask
+    state = words.ConceptState(
+        place=focus.place,
+        category=focus.category,
+        found_in=focus.found_in,
+        seen=focus.seen,
+        carrier=focus.carrier,
+        achieved=min(focus.achieved, words.MAX_ACHIEVED),
+        can_probe=mask >> words.PROBE & 1,
+        can_search=mask >> words.SEARCH & 1,
+        can_deliver=mask >> words.DELIVER & 1,
+        idle=min(focus.idle, words.MAX_IDLE),
+    )
+    key = 0
+    for digit in range(len(state)):
+        key = key * words.STATE_BASES[digit] + state[digit]
+    return key
+
+
+@inline
+def action_mask(mind: Mind) -> int:
+    return int(mind.agenda.groups.mask | 1 << words.WAIT)
+
+
+@inline
+def resolve(names: Names, mind: Mind, action: int, stream: Record) -> Move:
+    """One untried move of those that `action` stands for, which the mask must allow."""
+    if action == words.WAIT:
+        return Move(Verb.Wait.value, NONE, NONE, NONE, NONE, NONE)
+    verb, source, target, subject = take(mind.agenda, action, stream)
+    if verb == Verb.ScanNetwork:
+        zone = names.zones[target]
+        return Move(verb, source, NONE, NONE, zone.first_address, zone.last_address)
+    return Move(verb, source, target, subject, NONE, NONE)

@@ -1,0 +1,137 @@
+"""Q-learning: how an action is chosen, and the two ways in which values are updated."""
+
+import math
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from netsecgame.game.moves import Outcome
+from netsecgame.jit import inline
+from netsecgame.primitives.bits import draw_bit, lowest_bit
+from netsecgame.primitives.index import ABSENT, slot_of
+from netsecgame.primitives.randomness import uniform
+from netsecgame.primitives.records import Array, Record, record
+
+# The backward update's n-th step size is PATIENCE / (PATIENCE + n - 1). A plain average (1) would
+# never forget the first targets, which come from values that had not been learned yet.
+PATIENCE = 20
+# How much of what really followed a greedy move counts, against the table's estimate of it.
+TRACE = 0.9
+
+LEARNER = record(
+    epsilon_start=np.float64,
+    epsilon_end=np.float64,
+    epsilon_max_episodes=np.int64,
+    gamma=np.float64,
+    alpha=np.float64,  # 0 selects the backward update
+    trust=np.float64,  # the share of an inherited value that survives its state's first update
+    rewards=(np.float64, len(Outcome)),
+)
+DECISION = record(key=np.int64, state=np.int64, mask=np.int64, action=np.int64, choice=np.int64)
+
+
+class Choice(IntEnum):
+    GREEDY = 0
+    TIE = 1
+    EXPLORATION = 2
+
+
+class Table(NamedTuple):
+    """The arrays of a `QTable`, with an index from key to state id."""
+
+    index: Array
+    keys: Array
+    offered: Array
+    values: Array
+    updates: Array
+    rows: Record  # `used` of them
+
+
+@inline
+def epsilon_at(learner: Record, episode: int) -> float:
+    span = learner.epsilon_max_episodes
+    decay = (span - episode) / span if episode < span else 0.0
+    return float((learner.epsilon_start - learner.epsilon_end) * decay + learner.epsilon_end)
+
+
+@inline
+def find_state(table: Table, key: int, mask: int, learning: bool) -> int:
+    """The state's id. A new state gets a row when learning, and is ABSENT otherwise."""
+    slot = slot_of(table.index, key)
+    if learning:
+        if slot.value == ABSENT:
+            slot.key, slot.value = key, table.rows.used
+            table.keys[slot.value] = key
+            table.rows.used += 1
+        table.offered[slot.value] |= mask
+    return int(slot.value)
+
+
+@inline
+def choose(table: Table, decision: Record, epsilon: float, stream: Record) -> None:
+    """Fill in the action of a decision whose state and mask are set."""
+    candidates, decision.choice = decision.mask, Choice.EXPLORATION
+    if uniform(stream) >= epsilon:
+        if decision.state != ABSENT:
+            _, candidates = _best(table, decision)
+        decision.choice = Choice.TIE if candidates & (candidates - 1) else Choice.GREEDY
+    decision.action = draw_bit(candidates, stream)
+
+
+@inline
+def learn_step(table: Table, learner: Record, decision: Record, following: Record) -> None:
+    """The textbook update, for a step that did not end the episode."""
+    best, _ = _best(table, following)
+    _update(table, learner, decision, learner.rewards[Outcome.PLAYING.value] + learner.gamma * best)
+
+
+@inline
+def learn_episode(table: Table, learner: Record, decisions: Array, outcome: int) -> None:
+    """Update the last step, which has no future, and with the backward update all before it.
+
+    That is Watkins's Q(lambda): a win reaches the first step at once, and an exploratory move
+    does not spoil the steps before it.
+    """
+    target = learner.rewards[outcome]
+    for step in range(len(decisions) - 1, -1, -1):
+        decision = decisions[step]
+        _update(table, learner, decision, target)
+        if learner.alpha:
+            return
+        best, greedy = _best(table, decision)
+        future = best + TRACE * (greedy >> decision.action & 1) * (target - best)
+        target = learner.rewards[Outcome.PLAYING.value] + learner.gamma * future
+
+
+@inline
+def _update(table: Table, learner: Record, decision: Record, target: float) -> None:
+    values, updates = table.values[decision.state], table.updates[decision.state]
+    if updates[decision.action] == 0 and not learner.alpha and _all_zero(updates):
+        # Values from an easier game would lure every target upwards long after they proved wrong.
+        for action in range(len(values)):
+            values[action] *= learner.trust
+    step_size = learner.alpha or PATIENCE / (PATIENCE + updates[decision.action])
+    values[decision.action] += step_size * (target - values[decision.action])
+    updates[decision.action] += 1
+
+
+@inline
+def _all_zero(counts: Array) -> bool:
+    total = 0
+    for position in range(len(counts)):
+        total += counts[position]
+    return total == 0
+
+
+@inline
+def _best(table: Table, decision: Record) -> tuple[float, int]:
+    """The highest value among the valid actions, and a mask of those that have it."""
+    best, ties, rest = -math.inf, 0, decision.mask
+    while rest:
+        action = lowest_bit(rest)
+        value = table.values[decision.state, action]
+        ties = ties * (value <= best) | (value >= best) << action
+        best = max(best, value)
+        rest &= rest - 1
+    return best, ties

@@ -1,0 +1,146 @@
+"""The compiled loop that plays episodes: concepts, choice, rules, sensors, verdict and update."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from netsecgame.attack import concepts, learning, planning
+from netsecgame.attack.concepts import Mind
+from netsecgame.attack.learning import Table
+from netsecgame.defense import sensors
+from netsecgame.defense.monitor import Monitor
+from netsecgame.game import episode, rules
+from netsecgame.game.layout import Layout
+from netsecgame.game.moves import Move, Outcome
+from netsecgame.game.state import Player, World
+from netsecgame.jit import inline, kernel
+from netsecgame.primitives.index import ABSENT
+from netsecgame.primitives.randomness import STREAM, branch
+from netsecgame.primitives.records import Array, Record, record
+from netsecgame.scenario.model import NONE
+
+STREAMS = record(world=STREAM, learner=STREAM, resolver=STREAM)
+SERIES = record(
+    seed=np.uint64,  # an episode's streams follow from this and its number alone
+    learning=np.bool_,
+    stepwise=np.bool_,
+    restarted_at=np.int64,  # the episode from which epsilon falls
+    episode=np.int64,
+    end=np.int64,
+    stage=np.int64,
+    epsilon=np.float64,
+    episodes=(np.int64, len(Outcome)),  # these three by outcome
+    steps=(np.int64, len(Outcome)),
+    squared_steps=(np.float64, len(Outcome)),
+    unseen=np.int64,
+    false_alarms=np.int64,
+)
+
+
+class Stage(IntEnum):
+    BEGIN = 0
+    MOVE = 1
+    JUDGE = 2
+    CONCLUDE = 3
+
+
+class Pause(IntEnum):
+    """Why `play` returned. It can always be called again to go on."""
+
+    RESTING = 0  # between episodes
+    STEPPED = 1
+    NEEDS_VERDICT = 2
+    NEEDS_ROWS = 3
+
+
+class Scene(NamedTuple):
+    layout: Layout
+    world: World
+    player: Player
+    monitor: Monitor
+    mind: Mind
+    streams: Record
+    decisions: Array  # [step] DECISION
+    moves: Array  # [step, field of Move]
+
+
+@kernel
+def play(
+    scene: Scene, verdicts: Array, table: Table, learner: Record, series: Record, budget: int
+) -> int:
+    """Play until `series.end`, or until an episode ends after `budget` steps."""
+    while sensors.respond(scene.monitor, verdicts):
+        if series.stage == Stage.MOVE:
+            if series.learning and table.rows.used == len(table.keys):
+                return Pause.NEEDS_ROWS.value
+            _move(scene, table, learner, series)
+            series.stage = Stage.JUDGE
+        elif series.stage == Stage.JUDGE:
+            detected = scene.monitor.clock.caught_on != NONE
+            over = episode.judge(scene.layout, scene.world, scene.player, detected)
+            series.stage = Stage.CONCLUDE if over else Stage.MOVE
+            if series.stepwise:
+                return Pause.STEPPED.value
+        elif series.stage == Stage.CONCLUDE:
+            budget -= _conclude(scene, table, learner, series)
+            series.stage = Stage.BEGIN
+        elif series.episode < series.end and budget > 0:
+            _begin(scene, learner, series)
+            series.stage = Stage.MOVE
+        else:
+            return Pause.RESTING.value
+    return Pause.NEEDS_VERDICT.value
+
+
+@inline
+def _begin(scene: Scene, learner: Record, series: Record) -> None:
+    streams, seed = scene.streams, branch(series.seed, series.episode)
+    streams.world.state = branch(seed, 0)
+    streams.learner.state = branch(seed, 1)
+    streams.resolver.state = branch(seed, 2)
+    if series.learning:
+        series.epsilon = learning.epsilon_at(learner, series.episode - series.restarted_at)
+    episode.restore_world(scene.layout, scene.world)
+    sensors.warm_up(scene.monitor, streams.world)
+    episode.seat_player(scene.layout, scene.world, scene.player, streams.world)
+    planning.take_stock(scene.layout.names, scene.player.knowledge, scene.mind)
+
+
+@inline
+def _move(scene: Scene, table: Table, learner: Record, series: Record) -> None:
+    layout, world, player, mind = scene.layout, scene.world, scene.player, scene.mind
+    step = player.knowledge.progress.steps
+    decision = scene.decisions[step]
+    decision.key, decision.mask = concepts.state_key(mind), concepts.action_mask(mind)
+    decision.state = learning.find_state(table, decision.key, decision.mask, series.learning)
+    series.unseen += decision.state == ABSENT
+    if series.learning and learner.alpha and step:
+        learning.learn_step(table, learner, scene.decisions[step - 1], decision)
+    learning.choose(table, decision, series.epsilon, scene.streams.learner)
+
+    move = concepts.resolve(layout.names, mind, decision.action, scene.streams.resolver)
+    _keep(scene.moves[step], move)
+    rules.act(layout, world, player, move)
+    episode.sense(layout, world, player, move, scene.monitor, scene.streams.world)
+    planning.notice(layout.names, player.knowledge, mind, move)
+
+
+@inline
+def _conclude(scene: Scene, table: Table, learner: Record, series: Record) -> int:
+    """Learn from the episode and count it. Returns its length."""
+    progress = scene.player.knowledge.progress
+    if series.learning:
+        learning.learn_episode(table, learner, scene.decisions[: progress.steps], progress.outcome)
+    series.episode += 1
+    series.episodes[progress.outcome] += 1
+    series.steps[progress.outcome] += progress.steps
+    series.squared_steps[progress.outcome] += progress.steps * progress.steps
+    series.false_alarms += scene.monitor.clock.false_alarms
+    return int(progress.steps)
+
+
+@inline
+def _keep(row: Array, move: Move) -> None:
+    for field in range(len(move)):
+        row[field] = move[field]

@@ -1,0 +1,119 @@
+"""Models on disk: a NumPy `.npz` archive of plain arrays and one JSON header. Never a pickle."""
+
+import io
+import json
+import os
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from netsecgame.attack.model import Model, Route
+from netsecgame.attack.settings import Settings
+from netsecgame.attack.table import QTable
+from netsecgame.attack.vocabulary import ACTION_COUNT, STATE_COUNT
+from netsecgame.errors import InputError
+from netsecgame.files import write_whole
+from netsecgame.primitives.records import Array
+
+KIND = "netsecgame q-table"
+FORMAT = 1
+MAX_STATES = 1_000_000
+MAX_HEADER_BYTES = 64_000_000
+
+# One value for each state, or for each entry in the order of state and then action.
+_BY_STATE = ("keys", "offered")
+_BY_ENTRY = ("values", "updates", "earlier_updates")
+
+
+class _Header(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    settings: Settings
+    scenario_name: str
+    scenario: dict[str, Any]
+    episodes: int = Field(ge=0, lt=2**62)
+    steps: int = Field(ge=0)
+    restarted_at: int = Field(ge=0, lt=2**62)
+    trust: float = Field(ge=0, le=1)
+    run_id: str | None
+    route: Route
+
+
+def save_model(model: Model, path: str | os.PathLike[str], overwrite: bool = False) -> Path:
+    """Write the model and return where: beside `path`, if that exists and is to be kept."""
+    table, valid = model.table, model.table.valid()
+    fields = _Header(**{name: getattr(model, name) for name in _Header.model_fields})
+    header = json.dumps({"kind": KIND, "format": FORMAT} | fields.model_dump(mode="json"))
+    arrays = {name: getattr(table, name)[: table.size] for name in _BY_STATE}
+    arrays |= {name: getattr(table, name)[: table.size][valid] for name in _BY_ENTRY}
+    archive = io.BytesIO()
+    np.savez(archive, header=np.frombuffer(header.encode(), np.uint8), **arrays)
+    return write_whole(Path(path), archive.getvalue(), overwrite)
+
+
+def load_model(path: str | os.PathLike[str]) -> Model:
+    try:
+        with Path(path).open("rb") as file:
+            if file.read(2) != b"PK":
+                raise _foreign(path)
+            return _read(zipfile.ZipFile(file), path)
+    except InputError:
+        raise
+    except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
+        raise InputError(f"{path}: {error.strerror}; give a file written by `nsg train`") from None
+    except (OSError, EOFError, KeyError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error):
+        raise InputError(f"{path}: the model is cut short or damaged; copy or train it again") from None
+
+
+def _foreign(path: str | os.PathLike[str]) -> InputError:
+    return InputError(
+        f"{path}: not a model of this program (pickles are never loaded); "
+        "give a file written by `nsg train`"
+    )
+
+
+def _read(archive: zipfile.ZipFile, path: str | os.PathLike[str]) -> Model:
+    if "header.npy" not in archive.namelist():
+        raise _foreign(path)
+    header = json.loads(_array(archive, "header", np.uint8, MAX_HEADER_BYTES).tobytes())
+    if not isinstance(header, dict) or header.get("kind") != KIND:
+        raise _foreign(path)
+    if header["format"] != FORMAT:
+        raise InputError(
+            f"{path}: model format {header['format']!r} is newer than this release's ({FORMAT}); "
+            "upgrade netsecgame"
+        )
+    return Model(**dict(_Header.model_validate(header)), table=_read_table(archive))
+
+
+def _read_table(archive: zipfile.ZipFile) -> QTable:
+    keys, offered = (_array(archive, name, np.int64, MAX_STATES) for name in _BY_STATE)
+    if len(np.unique(keys)) != len(keys) or len(offered) != len(keys):
+        raise ValueError("states do not match up")
+    if not ((keys >= 0) & (keys < STATE_COUNT) & (offered > 0) & (offered >> ACTION_COUNT == 0)).all():
+        raise ValueError("unknown concepts")
+    table = QTable.zeros(len(keys))
+    table.keys[:], table.offered[:] = keys, offered
+    valid, entries = table.valid(), table.entry_count()
+    for name in _BY_ENTRY:
+        cells = getattr(table, name)
+        stored = _array(archive, name, cells.dtype.type, entries)
+        if len(stored) != entries or not (np.isfinite(stored) if name == "values" else stored >= 0).all():
+            raise ValueError("entries do not match up")
+        cells[valid] = stored
+    return table
+
+
+def _array(archive: zipfile.ZipFile, name: str, dtype: type, max_length: int) -> Array:
+    """Read the array only once its declared size is known to be reasonable."""
+    with archive.open(f"{name}.npy") as member:
+        np.lib.format.read_magic(member)
+        shape, _, stored_type = np.lib.format.read_array_header_1_0(member)
+        if stored_type != dtype or len(shape) != 1 or not 0 <= shape[0] <= max_length:
+            raise ValueError("unexpected array")
+        # Reading past the end makes zipfile check the CRC.
+        return np.frombuffer(member.read(shape[0] * stored_type.itemsize + 1), dtype, shape[0])

@@ -1,0 +1,91 @@
+"""What a series of episodes came to, with the uncertainty of each rate."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from netsecgame.game.moves import Outcome
+
+_Z = 1.959964  # 95%
+RATES = {
+    "win_rate": Outcome.WON,
+    "detection_rate": Outcome.DETECTED,
+    "timeout_rate": Outcome.TIMED_OUT,
+}
+_ENDINGS = tuple(RATES.values())
+
+
+class Spread(NamedTuple):
+    mean: float
+    deviation: float
+
+
+@dataclass(frozen=True)
+class Score:
+    """The first five fields are indexed by `Outcome`."""
+
+    counts: Sequence[int]
+    step_sums: Sequence[int]
+    squared_step_sums: Sequence[float]
+    game_rewards: Sequence[float]
+    inner_rewards: Sequence[float]
+    unseen: int  # steps taken in states that the table lacks
+    false_alarms: int
+
+    @property
+    def episodes(self) -> int:
+        return sum(self.counts)
+
+    @property
+    def steps(self) -> int:
+        return sum(self.step_sums)
+
+    def rate(self, outcome: Outcome) -> float:
+        """In percent."""
+        return 100 * self.counts[outcome] / self.episodes
+
+    def interval(self, outcome: Outcome) -> tuple[float, float]:
+        """The 95% Wilson interval of `rate`, which stays honest at 0 and 100."""
+        hits, total = self.counts[outcome], self.episodes
+        centre = hits + _Z**2 / 2
+        half = _Z * math.sqrt(hits * (total - hits) / total + _Z**2 / 4)
+        scale = 100 / (total + _Z**2)
+        return scale * (centre - half) if hits else 0.0, scale * (centre + half) if hits < total else 100.0
+
+    def length(self, *outcomes: Outcome) -> Spread | None:
+        """The steps of the episodes that ended so, or of all. None if there were none."""
+        return self._sum_of([1.0] * len(Outcome), outcomes or _ENDINGS)
+
+    def returns(self, inner: bool = False) -> Spread | None:
+        """The sum of an episode's rewards, the game's or the learner's own."""
+        return self._sum_of(self.inner_rewards if inner else self.game_rewards, _ENDINGS)
+
+    def as_dict(self) -> dict[str, Any]:
+        means = {
+            "win_steps": self.length(Outcome.WON),
+            "returns": self.returns(),
+            "inner_returns": self.returns(inner=True),
+        }
+        return {
+            "episodes": self.episodes,
+            **{name: self.rate(outcome) for name, outcome in RATES.items()},
+            **{f"{name}_interval": self.interval(outcome) for name, outcome in RATES.items()},
+            **{name: spread.mean if spread else None for name, spread in means.items()},
+            "false_alarms_per_1000": 1000 * self.false_alarms / self.steps,
+            "unseen_state_rate": 100 * self.unseen / self.steps,
+        }
+
+    def _sum_of(self, rewards: Sequence[float], outcomes: Sequence[Outcome]) -> Spread | None:
+        """An episode's sum is linear in its length, so the sums of lengths give its moments."""
+        count, total, squares = 0, 0.0, 0.0
+        each = rewards[Outcome.PLAYING]
+        for outcome in outcomes:
+            last = rewards[outcome] - each
+            count += self.counts[outcome]
+            total += each * self.step_sums[outcome] + last * self.counts[outcome]
+            squares += each**2 * self.squared_step_sums[outcome] + last**2 * self.counts[outcome]
+            squares += 2 * each * last * self.step_sums[outcome]
+        if not count:
+            return None
+        return Spread(total / count, math.sqrt(max(squares / count - (total / count) ** 2, 0)))

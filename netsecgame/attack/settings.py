@@ -1,0 +1,111 @@
+"""Everything that decides how an attacker is trained. Each field is a flag of `nsg train`."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from netsecgame.errors import InputError, suggest
+
+REWARDS = ("reward_step", "reward_win", "reward_detection", "reward_timeout")
+TEXTBOOK_ALPHA = 0.1
+# With no cost for a step, a slight discount is what makes the attacker get on with it.
+WIN_OBJECTIVE = dict(zip(REWARDS, (0.0, 1000.0, 0.0, 0.0), strict=True)) | {"gamma": 0.985}
+
+_MANY = 10**15
+
+
+def _reward(default: float, occasion: str) -> Any:
+    return Field(default, ge=-1e9, le=1e9, description=f"the inner reward for {occasion}")
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True)
+
+    defender: str = Field("kappa", description="the detection strategy: none, any or kappa")
+    episodes: int = Field(300_000, ge=0, le=_MANY, description="how many to play in this run")
+    seed: int = Field(0, ge=0, lt=2**63, description="one seed gives one result")
+    objective: Literal["reward", "win"] = Field(
+        "reward", description="learn for the inner rewards, or for the chance of a win alone"
+    )
+    update: Literal["backward", "textbook"] = Field(
+        "backward", description="replay each episode backwards, or update once a step"
+    )
+    alpha: float | None = Field(
+        None, gt=0, le=1, description=f"selects the textbook update, whose step is {TEXTBOOK_ALPHA}"
+    )
+    gamma: float = Field(0.97, ge=0, le=1, description="the discount")
+    epsilon_start: float = Field(0.5, ge=0, le=1, description="the first chance of exploring")
+    epsilon_end: float = Field(0.03, ge=0, le=1, description="the last chance of exploring")
+    epsilon_max_episodes: int = Field(
+        200_000, ge=0, le=_MANY, description="episodes over which epsilon falls"
+    )
+    reward_step: float = _reward(-1.0, "a step that ends nothing")
+    reward_win: float = _reward(1000.0, "a win")
+    reward_detection: float = _reward(-1000.0, "being detected")
+    reward_timeout: float = _reward(-100.0, "running out of steps")
+    test_each: int = Field(20_000, ge=0, le=_MANY, description="episodes between tests; 0: none")
+    test_for: int = Field(2_000, ge=1, le=_MANY, description="episodes in each test")
+    early_stop_threshold: float | None = Field(
+        None, ge=0, le=100, description="stop once a test wins this percentage"
+    )
+    store_models_every: int = Field(
+        0, ge=0, le=_MANY, description="episodes between checkpoints; 0: none"
+    )
+    experiment_name: str = Field(
+        "netsecgame", min_length=1, max_length=250, description="the MLflow experiment"
+    )
+    experiment_id: str = Field("", max_length=250, description="a free label for the run")
+
+    @property
+    def rewards(self) -> tuple[float, ...]:
+        """By `Outcome`."""
+        return tuple(getattr(self, name) for name in REWARDS)
+
+
+def choose_settings(given: Mapping[str, Any], inherited: Settings | None = None) -> Settings:
+    """The `given` settings, with those left out taken from `inherited`, or else the defaults."""
+    checked = _validate(given)
+    given = {name: getattr(checked, name) for name in given}
+    base = (inherited or Settings()).model_dump() | {"early_stop_threshold": None}
+    chosen = _validate(base | _objective(given, base) | _update(given, base) | given)
+    if chosen.epsilon_end > chosen.epsilon_start:
+        raise InputError(
+            f"--epsilon_end {chosen.epsilon_end} is above --epsilon_start {chosen.epsilon_start}; "
+            "epsilon only falls, so change one"
+        )
+    if chosen.early_stop_threshold is not None and not chosen.test_each:
+        raise InputError("--early_stop_threshold needs tests; set --test_each above 0")
+    return chosen
+
+
+def _objective(given: Mapping[str, Any], base: Mapping[str, Any]) -> dict[str, Any]:
+    own_rewards = [name for name in REWARDS if name in given]
+    objective = given.get("objective", "reward" if own_rewards else base["objective"])
+    if objective == "win" and own_rewards:
+        raise InputError(f"--objective win sets the rewards itself; drop it or --{own_rewards[0]}")
+    if objective == base["objective"]:
+        return {}
+    defaults = Settings().model_dump(include=set(WIN_OBJECTIVE))
+    return {"objective": objective} | (WIN_OBJECTIVE if objective == "win" else defaults)
+
+
+def _update(given: Mapping[str, Any], base: Mapping[str, Any]) -> dict[str, Any]:
+    update = given.get("update", "textbook" if "alpha" in given else base["update"])
+    if update == "textbook":
+        return {"update": update, "alpha": base["alpha"] or TEXTBOOK_ALPHA}
+    if "alpha" in given:
+        raise InputError(f"--update {update} sets its own step sizes; drop it or --alpha")
+    return {"alpha": None}
+
+
+def _validate(values: Mapping[str, Any]) -> Settings:
+    try:
+        return Settings.model_validate(dict(values))
+    except ValidationError as errors:
+        error = errors.errors()[0]
+    name = str(error["loc"][0])
+    if name not in Settings.model_fields:
+        raise InputError(f"unknown setting {name!r}; {suggest(name, Settings.model_fields)}")
+    problem = error["msg"].removeprefix("Input ").split(", unable")[0]
+    raise InputError(f"--{name} {problem}, not {error['input']!r}")

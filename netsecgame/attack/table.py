@@ -1,0 +1,63 @@
+"""The Q-table, which gains a row whenever training meets a new state."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from netsecgame.attack.vocabulary import ACTION_COUNT, ACTIONS, ConceptState
+from netsecgame.primitives.records import Array, grown
+
+
+class Entry(NamedTuple):
+    action: str
+    value: float
+    visits: int
+
+
+@dataclass
+class QTable:
+    """A state's id is its row. The arrays may have spare rows beyond `size`."""
+
+    size: int
+    keys: Array  # [state] the key of its `ConceptState`
+    offered: Array  # [state] a bit for each action that has been valid there
+    values: Array  # [state, action]
+    updates: Array  # [state, action] since the last restart; these set the step sizes
+    earlier_updates: Array  # [state, action] before it
+
+    @classmethod
+    def zeros(cls, size: int = 0) -> "QTable":
+        rows, cells = size, (size, ACTION_COUNT)
+        shapes = ((rows, int), (rows, int), (cells, float), (cells, int), (cells, int))
+        return cls(size, *(np.zeros(shape, dtype) for shape, dtype in shapes))
+
+    def reserve(self, capacity: int) -> None:
+        for name in ("keys", "offered", "values", "updates", "earlier_updates"):
+            setattr(self, name, grown(getattr(self, name)[: self.size], capacity))
+
+    def restart_step_sizes(self) -> None:
+        self.earlier_updates[: self.size] += self.updates[: self.size]
+        self.updates[: self.size] = 0
+
+    def valid(self) -> Array:
+        """[state, action] bool: the cells that are entries."""
+        offered = self.offered[: self.size, None].view(np.uint8)
+        return np.unpackbits(offered, axis=1, count=ACTION_COUNT, bitorder="little").view(bool)
+
+    def visits(self) -> Array:
+        """[state, action] how often training has played it."""
+        return self.updates[: self.size] + self.earlier_updates[: self.size]  # type: ignore[no-any-return]
+
+    def entry_count(self) -> int:
+        return int(np.bitwise_count(self.offered[: self.size]).sum())
+
+    def state(self, state_id: int) -> ConceptState:
+        return ConceptState.from_key(int(self.keys[state_id]))
+
+    def entries(self, state_id: int) -> list[Entry]:
+        """The state's actions by falling value."""
+        offered, values = int(self.offered[state_id]), self.values[state_id].tolist()
+        visits = (self.updates[state_id] + self.earlier_updates[state_id]).tolist()
+        entries = [Entry(ACTIONS[a], values[a], visits[a]) for a in range(ACTION_COUNT) if offered >> a & 1]
+        return sorted(entries, key=lambda entry: -entry.value)

@@ -1,0 +1,55 @@
+"""Writing files so that a crash, a full disk or a second process never spoils an earlier one."""
+
+import contextlib
+import itertools
+import os
+import secrets
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from netsecgame.errors import InputError
+
+
+def check_destination(path: Path, overwrite: bool) -> None:
+    """Fail now, not after the work, if `path` cannot or should not be written."""
+    try:
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path}: not a regular file; give a file name")
+        if path.exists() and not overwrite:
+            raise InputError(f"{path}: already exists; choose another name or add --overwrite")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path.parent).close()
+    except OSError as error:
+        raise InputError(
+            f"{path}: cannot write to {path.parent}/ ({error.strerror}); choose another folder"
+        ) from None
+
+
+def numbered(path: Path) -> Iterator[Path]:
+    """`path`, and then the same with -2, -3 and so on before its suffix."""
+    yield path
+    for number in itertools.count(2):
+        yield path.with_stem(f"{path.stem}-{number}")
+
+
+def claim(path: Path) -> Path:
+    """Create the first of `numbered(path)` that does not exist yet, empty."""
+    names = numbered(path)
+    while True:
+        with contextlib.suppress(FileExistsError):
+            (name := next(names)).touch(exist_ok=False)
+            return name
+
+
+def write_whole(path: Path, content: bytes, overwrite: bool) -> Path:
+    """Write all of `content` or nothing, and return where: beside `path` if that is taken."""
+    draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
+    try:
+        with draft.open("xb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        return draft.replace(path if overwrite else claim(path))
+    finally:
+        draft.unlink(missing_ok=True)

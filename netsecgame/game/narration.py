@@ -1,0 +1,25 @@
+"""Moves in plain words."""
+
+from netsecgame.game.moves import Move, Verb
+from netsecgame.game_components import IP
+from netsecgame.scenario.model import Scenario
+
+
+def narrate(scenario: Scenario, move: Move) -> str:
+    if move.verb == Verb.Wait:
+        return "wait"
+    source = scenario.hosts[move.source].name
+    if move.verb == Verb.ScanNetwork:
+        first = IP.from_int(move.first_address).ip
+        zone = next(zone for zone in scenario.zones if zone.network.ip == first)
+        return f"scan {zone.name or zone.network} from {source}"
+    target = scenario.hosts[move.target].name
+    if move.verb == Verb.FindServices:
+        return f"find services on {target} from {source}"
+    if move.verb == Verb.ExploitService:
+        return f"exploit {scenario.services[move.subject].name} on {target} from {source}"
+    if move.verb == Verb.FindData:
+        return f"find data on {target}"
+    if move.verb == Verb.ExfiltrateData:
+        return f"copy {scenario.items[move.subject].id} from {source} to {target}"
+    return f"block {IP.from_int(move.subject)} at {target}"
