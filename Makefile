@@ -9,7 +9,7 @@ setup: $(UV)
 
 demo: $(UV)
 	$(RUN) nsg train
-	$(RUN) nsg inspect
+	$(RUN) nsg inspect --most_visited 2
 
 test: $(UV)
 	$(RUN) pytest

@@ -7,7 +7,9 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from netsecgame.attack.model_file import load_model as load_model
     from netsecgame.errors import InputError as InputError
+    from netsecgame.experiments.training import train as train
     from netsecgame.game.api import Game as Game
     from netsecgame.game_components import IP as IP
     from netsecgame.game_components import Action as Action
@@ -22,7 +24,9 @@ if TYPE_CHECKING:
     from netsecgame.scenario.loading import load_scenario as load_scenario
 
 _NAMES = {
+    "attack.model_file": "load_model",
     "errors": "InputError",
+    "experiments.training": "train",
     "game.api": "Game",
     "game_components": "IP Action ActionType AgentRole AgentStatus Data GameState Network "
     "Observation Service",

@@ -17,3 +17,12 @@ def suggest(word: str, valid: Iterable[str]) -> str:
     if not choices:
         return "none is defined"
     return f"choose from {', '.join(choices[:12])}{', ...' if len(choices) > 12 else ''}"
+
+
+def printable(text: str) -> str:
+    """`text` with control characters spelled out, so that it cannot steer a terminal."""
+    return (
+        text
+        if text.isprintable()
+        else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    )

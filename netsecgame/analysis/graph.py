@@ -58,7 +58,9 @@ def explore(match: Match, unrestricted: bool) -> AttackGraph:
     """
     intruder, names = Intruder(match), match.layout.names
     graph: AttackGraph = nx.DiGraph()
-    rumours = set((intruder.knowledge.hosts["known"] | intruder.knowledge.services.any(1)).nonzero()[0])
+    rumours = set(
+        (intruder.knowledge.hosts["known"] | intruder.knowledge.services.any(1)).nonzero()[0]
+    )
     private = [zone.network.is_private() for zone in match.scenario.zones]
     zones = [index for index, zone in enumerate(match.scenario.zones) if zone.name]
     sources: dict[tuple[str, int, bool], int] = {}
@@ -72,7 +74,9 @@ def explore(match: Match, unrestricted: bool) -> AttackGraph:
         for group, source in sources.items():
             for zone in zones:
                 known = unrestricted or bool(intruder.knowledge.zones[zone])
-                if (group, zone, known) in done or not (unrestricted or group[2] or not private[zone]):
+                if (group, zone, known) in done or not (
+                    unrestricted or group[2] or not private[zone]
+                ):
                     continue
                 done.add((group, zone, known))
                 for target in intruder.scan(source, zone):

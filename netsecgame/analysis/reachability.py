@@ -42,7 +42,9 @@ def check(scenario: Scenario, seed: int = 0) -> list[Finding]:
     for draw in _draws(match, seed):
         finding = _examine(match, draw, unrestricted=False)
         if finding.route is None and (other := _examine(match, draw, unrestricted=True)).route:
-            finding = Finding(other.start, other.graph, other.route, _why_closed(match, draw, other))
+            finding = Finding(
+                other.start, other.graph, other.route, _why_closed(match, draw, other)
+            )
         elif finding.route and 0 < limit < len(finding.route):
             obstacle = f"the route takes {len(finding.route)} steps; raise max_steps from {limit}"
             finding = Finding(finding.start, finding.graph, finding.route, obstacle)
@@ -84,7 +86,9 @@ def _why_closed(match: Match, draw: list[int], finding: Finding) -> str:
     zones = [scenario.hosts[host].zone for host in targets]
     zones += [fact.subject for fact in match.players[0].goal if fact.kind == FactKind.NETWORK]
     scanned = {move.first_address for move in finding.route or ()}
-    zones += np.flatnonzero(np.isin(match.layout.names.zones["first_address"], list(scanned))).tolist()
+    zones += np.flatnonzero(
+        np.isin(match.layout.names.zones["first_address"], list(scanned))
+    ).tolist()
     if unknown := dict.fromkeys(scenario.zones[zone].name for zone in zones if not known[zone]):
         return f"the attacker never hears of {', '.join(unknown)}; add to start.known_networks"
     return "it takes a move from a public host at a private one; start on a private host"
@@ -106,7 +110,9 @@ class _Planner:
         if not self.intruder.moves:
             self.intruder.play(Verb.Wait, NONE, NONE)
         if self.match.outcome(0) != Outcome.WON:
-            raise _BlockedError("the goal names a service or network that cannot be found; check it")
+            raise _BlockedError(
+                "the goal names a service or network that cannot be found; check it"
+            )
         return self.intruder.moves
 
     def _holds(self, fact: Record) -> bool:
@@ -149,7 +155,9 @@ class _Planner:
             )
         if not bits.has(self.intruder.knowledge.items[holder], item):
             self.intruder.play(Verb.FindData, holder, holder)
-        for source, target in itertools.pairwise(nx.shortest_path(self.graph, holder, destination)[::2]):
+        for source, target in itertools.pairwise(
+            nx.shortest_path(self.graph, holder, destination)[::2]
+        ):
             self._take(target)
             self.intruder.play(Verb.ExfiltrateData, source, target, item)
 

@@ -58,7 +58,9 @@ def take(agenda: Agenda, action: int, stream: Record) -> tuple[int, int, int, in
 
 
 @inline
-def regroup(agenda: Agenda, actions: int, into: int, source: int, target: int, subject: int) -> None:
+def regroup(
+    agenda: Agenda, actions: int, into: int, source: int, target: int, subject: int
+) -> None:
     """Move the plans that match, from the groups in the mask `actions`, `into` another or none."""
     actions &= agenda.groups.mask
     while actions:
@@ -66,7 +68,11 @@ def regroup(agenda: Agenda, actions: int, into: int, source: int, target: int, s
         actions &= actions - 1
         for position in range(agenda.groups.sizes[action] - 1, -1, -1):
             plan = agenda.plans[action, position]
-            if _fits(plan.source, source) & _fits(plan.target, target) & _fits(plan.subject, subject):
+            if (
+                _fits(plan.source, source)
+                & _fits(plan.target, target)
+                & _fits(plan.subject, subject)
+            ):
                 if into != DISCARD:
                     add(agenda, into, plan.verb, plan.source, plan.target, plan.subject)
                 _remove(agenda, action, position)

@@ -46,7 +46,9 @@ class Arena:
     def __init__(self, scenario: Scenario, defender: str) -> None:
         max_steps = scenario.spec.max_steps
         if not max_steps:
-            raise InputError(f"{scenario.name}: max_steps is 0, so no episode need end; set a limit")
+            raise InputError(
+                f"{scenario.name}: max_steps is 0, so no episode need end; set a limit"
+            )
         self.scenario = scenario
         self.defender = Defender(scenario, defender)
         layout = new_layout(scenario)
@@ -115,7 +117,9 @@ class Series:
         while pause != Pause.RESTING:
             budget = CHUNK_STEPS - (self._steps() - steps_before)
             pause = Pause(
-                loop.play(arena.scene, arena.defender.verdicts, self._table, self.learner, state, budget)
+                loop.play(
+                    arena.scene, arena.defender.verdicts, self._table, self.learner, state, budget
+                )
             )
             if state["learning"]:
                 table.size = int(self._table.rows["used"])

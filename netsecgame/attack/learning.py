@@ -74,7 +74,7 @@ def choose(table: Table, decision: Record, epsilon: float, stream: Record) -> No
     candidates, decision.choice = decision.mask, Choice.EXPLORATION
     if uniform(stream) >= epsilon:
         if decision.state != ABSENT:
-            _, candidates = _best(table, decision)
+            candidates = _best_actions(table, decision)
         decision.choice = Choice.TIE if candidates & (candidates - 1) else Choice.GREEDY
     decision.action = draw_bit(candidates, stream)
 
@@ -82,7 +82,7 @@ def choose(table: Table, decision: Record, epsilon: float, stream: Record) -> No
 @inline
 def learn_step(table: Table, learner: Record, decision: Record, following: Record) -> None:
     """The textbook update, for a step that did not end the episode."""
-    best, _ = _best(table, following)
+    best = _best_value(table, following)
     _update(table, learner, decision, learner.rewards[Outcome.PLAYING.value] + learner.gamma * best)
 
 
@@ -99,8 +99,9 @@ def learn_episode(table: Table, learner: Record, decisions: Array, outcome: int)
         _update(table, learner, decision, target)
         if learner.alpha:
             return
-        best, greedy = _best(table, decision)
-        future = best + TRACE * (greedy >> decision.action & 1) * (target - best)
+        best = _best_value(table, decision)
+        greedy = table.values[decision.state, decision.action] == best
+        future = best + TRACE * greedy * (target - best)
         target = learner.rewards[Outcome.PLAYING.value] + learner.gamma * future
 
 
@@ -125,13 +126,21 @@ def _all_zero(counts: Array) -> bool:
 
 
 @inline
-def _best(table: Table, decision: Record) -> tuple[float, int]:
-    """The highest value among the valid actions, and a mask of those that have it."""
-    best, ties, rest = -math.inf, 0, decision.mask
+def _best_value(table: Table, decision: Record) -> float:
+    best, rest = -math.inf, decision.mask
+    while rest:
+        value = table.values[decision.state, lowest_bit(rest)]
+        best = value if value > best else best
+        rest &= rest - 1
+    return best
+
+
+@inline
+def _best_actions(table: Table, decision: Record) -> int:
+    """A mask of the valid actions with the highest value."""
+    best, ties, rest = _best_value(table, decision), 0, decision.mask
     while rest:
         action = lowest_bit(rest)
-        value = table.values[decision.state, action]
-        ties = ties * (value <= best) | (value >= best) << action
-        best = max(best, value)
+        ties |= int(table.values[decision.state, action] == best) << action
         rest &= rest - 1
-    return best, ties
+    return ties

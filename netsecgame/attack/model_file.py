@@ -19,6 +19,7 @@ from netsecgame.errors import InputError
 from netsecgame.files import write_whole
 from netsecgame.primitives.records import Array
 
+MODEL_FOLDER = Path("models")  # where models go, and are looked for, by default
 KIND = "netsecgame q-table"
 FORMAT = 1
 MAX_STATES = 1_000_000
@@ -66,7 +67,9 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
         raise InputError(f"{path}: {error.strerror}; give a file written by `nsg train`") from None
     except (OSError, EOFError, KeyError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error):
-        raise InputError(f"{path}: the model is cut short or damaged; copy or train it again") from None
+        raise InputError(
+            f"{path}: the model is cut short or damaged; copy or train it again"
+        ) from None
 
 
 def _foreign(path: str | os.PathLike[str]) -> InputError:
@@ -94,7 +97,9 @@ def _read_table(archive: zipfile.ZipFile) -> QTable:
     keys, offered = (_array(archive, name, np.int64, MAX_STATES) for name in _BY_STATE)
     if len(np.unique(keys)) != len(keys) or len(offered) != len(keys):
         raise ValueError("states do not match up")
-    if not ((keys >= 0) & (keys < STATE_COUNT) & (offered > 0) & (offered >> ACTION_COUNT == 0)).all():
+    if not (
+        (keys >= 0) & (keys < STATE_COUNT) & (offered > 0) & (offered >> ACTION_COUNT == 0)
+    ).all():
         raise ValueError("unknown concepts")
     table = QTable.zeros(len(keys))
     table.keys[:], table.offered[:] = keys, offered
@@ -102,7 +107,10 @@ def _read_table(archive: zipfile.ZipFile) -> QTable:
     for name in _BY_ENTRY:
         cells = getattr(table, name)
         stored = _array(archive, name, cells.dtype.type, entries)
-        if len(stored) != entries or not (np.isfinite(stored) if name == "values" else stored >= 0).all():
+        if (
+            len(stored) != entries
+            or not (np.isfinite(stored) if name == "values" else stored >= 0).all()
+        ):
             raise ValueError("entries do not match up")
         cells[valid] = stored
     return table

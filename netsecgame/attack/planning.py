@@ -65,7 +65,9 @@ def notice(names: Names, knowledge: Knowledge, mind: Mind, move: Move) -> None:
         if focus.rumours:
             regroup(agenda, _EXPLOITS, DISCARD, move.source, target, ANY)
         _plan_exploits(names, knowledge, mind, move.source, target)
-        focus.seen = words.GOAL_HOST if mind.hosts[target].in_goal else _category(names, knowledge, target)
+        focus.seen = (
+            words.GOAL_HOST if mind.hosts[target].in_goal else _category(names, knowledge, target)
+        )
     elif move.verb == Verb.ExploitService and knowledge.hosts[target].controlled:
         regroup(agenda, _EXPLOITS | (_PROBES if focus.rumours else 0), DISCARD, ANY, target, ANY)
         regroup(agenda, _SCANS, words.SCAN_EARLIER, ANY, ANY, ANY)
@@ -124,7 +126,9 @@ def _notice_scan(names: Names, knowledge: Knowledge, mind: Mind, source: int) ->
         return
     regroup(mind.agenda, 1 << words.PROBE, words.PROBE_EARLIER, ANY, ANY, ANY)
     for category in range(len(_EXPLOITS_ON)):
-        regroup(mind.agenda, _EXPLOITS_ON[category], words.EXPLOIT_EARLIER + category, ANY, ANY, ANY)
+        regroup(
+            mind.agenda, _EXPLOITS_ON[category], words.EXPLOIT_EARLIER + category, ANY, ANY, ANY
+        )
     focus.found_in = _place_of(names, mind, knowledge.discovered[focus.discovered])
     for position in range(focus.discovered, knowledge.progress.discovered):
         _plan_probe(knowledge, mind, source, knowledge.discovered[position])
@@ -138,7 +142,10 @@ def _plan_from(names: Names, knowledge: Knowledge, mind: Mind, foothold: int) ->
     inside = is_private_host(names, foothold)
     mind.hosts[foothold].category = _category(names, knowledge, foothold)
     if inside or knowledge.progress.steps:
-        focus.category, focus.place = mind.hosts[foothold].category, _place_of(names, mind, foothold)
+        focus.category, focus.place = (
+            mind.hosts[foothold].category,
+            _place_of(names, mind, foothold),
+        )
     _plan_scans(names, knowledge, mind, foothold)
     if focus.seeks_data:
         search = words.SEARCH if inside or knowledge.progress.steps else words.SEARCH_EARLIER
@@ -190,7 +197,11 @@ def _plan_exploits(names: Names, knowledge: Knowledge, mind: Mind, source: int, 
     service = bits.next_member(knowledge.services[host], NONE)
     while service != NONE:
         kind = names.categories[service]
-        action = words.EXPLOIT_GOAL + kind if mind.hosts[host].in_goal else words.EXPLOITS[category, kind]
+        action = (
+            words.EXPLOIT_GOAL + kind
+            if mind.hosts[host].in_goal
+            else words.EXPLOITS[category, kind]
+        )
         # One plan a host keeps the choice among hosts even. Only hearsay can be wrong.
         if mind.focus.rumours or not planned >> action & 1:
             add(mind.agenda, action, Verb.ExploitService.value, source, host, service)

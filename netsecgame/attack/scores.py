@@ -41,6 +41,10 @@ class Score:
     def steps(self) -> int:
         return sum(self.step_sums)
 
+    @property
+    def false_alarms_per_1000(self) -> float:
+        return 1000 * self.false_alarms / self.steps
+
     def rate(self, outcome: Outcome) -> float:
         """In percent."""
         return 100 * self.counts[outcome] / self.episodes
@@ -51,7 +55,9 @@ class Score:
         centre = hits + _Z**2 / 2
         half = _Z * math.sqrt(hits * (total - hits) / total + _Z**2 / 4)
         scale = 100 / (total + _Z**2)
-        return scale * (centre - half) if hits else 0.0, scale * (centre + half) if hits < total else 100.0
+        return scale * (centre - half) if hits else 0.0, scale * (
+            centre + half
+        ) if hits < total else 100.0
 
     def length(self, *outcomes: Outcome) -> Spread | None:
         """The steps of the episodes that ended so, or of all. None if there were none."""
@@ -72,7 +78,7 @@ class Score:
             **{name: self.rate(outcome) for name, outcome in RATES.items()},
             **{f"{name}_interval": self.interval(outcome) for name, outcome in RATES.items()},
             **{name: spread.mean if spread else None for name, spread in means.items()},
-            "false_alarms_per_1000": 1000 * self.false_alarms / self.steps,
+            "false_alarms_per_1000": self.false_alarms_per_1000,
             "unseen_state_rate": 100 * self.unseen / self.steps,
         }
 

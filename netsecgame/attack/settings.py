@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from netsecgame.errors import InputError, suggest
 
@@ -56,6 +56,11 @@ class Settings(BaseModel):
         "netsecgame", min_length=1, max_length=250, description="the MLflow experiment"
     )
     experiment_id: str = Field("", max_length=250, description="a free label for the run")
+
+    @field_validator("defender", "objective", "update", mode="before")
+    @classmethod
+    def _any_case(cls, word: Any) -> Any:
+        return word.casefold() if isinstance(word, str) else word
 
     @property
     def rewards(self) -> tuple[float, ...]:

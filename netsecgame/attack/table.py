@@ -13,6 +13,7 @@ class Entry(NamedTuple):
     action: str
     value: float
     visits: int
+    top: bool  # no action of its state has a higher value
 
 
 @dataclass
@@ -59,5 +60,7 @@ class QTable:
         """The state's actions by falling value."""
         offered, values = int(self.offered[state_id]), self.values[state_id].tolist()
         visits = (self.updates[state_id] + self.earlier_updates[state_id]).tolist()
-        entries = [Entry(ACTIONS[a], values[a], visits[a]) for a in range(ACTION_COUNT) if offered >> a & 1]
-        return sorted(entries, key=lambda entry: -entry.value)
+        actions = [action for action in range(ACTION_COUNT) if offered >> action & 1]
+        actions.sort(key=lambda action: -values[action])
+        best = values[actions[0]]
+        return [Entry(ACTIONS[a], values[a], visits[a], values[a] == best) for a in actions]

@@ -115,7 +115,18 @@ class ConceptState(NamedTuple):
         return "; ".join(parts)
 
 
-STATE_BASES = (PLACES + 1, len(Category), PLACES + 1, NOTHING + 1, NOTHING + 1, MAX_ACHIEVED + 1, 2, 2, 2, MAX_IDLE + 1)
+STATE_BASES = (
+    PLACES + 1,
+    len(Category),
+    PLACES + 1,
+    NOTHING + 1,
+    NOTHING + 1,
+    MAX_ACHIEVED + 1,
+    2,
+    2,
+    2,
+    MAX_IDLE + 1,
+)
 STATE_COUNT = math.prod(STATE_BASES)
 
 

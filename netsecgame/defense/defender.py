@@ -10,7 +10,7 @@ from netsecgame.defense.strategies import find_strategy
 from netsecgame.primitives.index import ABSENT, insert, new_index
 from netsecgame.scenario.model import Scenario
 
-_FIRST_CAPACITY = 256
+_FIRST_CAPACITY = 1024
 
 
 class Defender:
@@ -22,7 +22,8 @@ class Defender:
         self.posts = posts_by_host(scenario)
         self.monitor = new_monitor(scenario, self.posts)
         nothing = np.zeros(0, np.int64)
-        self.verdicts = new_index(nothing, nothing, _FIRST_CAPACITY)
+        self._capacity = _FIRST_CAPACITY
+        self.verdicts = new_index(nothing, nothing, self._capacity)
         self._verdict_count = 0
         self._sensor_names = list(scenario.spec.sensors)
         self._ranks: dict[int, dict[str, list[int]]] = {}
@@ -32,15 +33,18 @@ class Defender:
         host = self.monitor.changed[self.monitor.clock.changed_count - 1]
         alarm = self.strategy(frozenset(self.reports_on(host)), self.posts[host]) > 0
         self._verdict_count += 1
-        if 2 * self._verdict_count > len(self.verdicts):
+        if self._verdict_count > self._capacity:
+            self._capacity *= 2
             known = self.verdicts[self.verdicts["value"] != ABSENT]
-            self.verdicts = new_index(known["key"].copy(), known["value"].copy(), len(self.verdicts))
+            self.verdicts = new_index(known["key"].copy(), known["value"].copy(), self._capacity)
         insert(self.verdicts, np.array([self.monitor.hosts[host].reports]), np.array([int(alarm)]))
 
     def reports_on(self, host: int) -> list[str]:
         watched = self.monitor.hosts[host]
         watches = self.monitor.watches[watched["first_watch"] : watched["end_watch"]]
-        return [self._sensor_names[sensor] for sensor in watches["sensor"][watches["live"]].tolist()]
+        return [
+            self._sensor_names[sensor] for sensor in watches["sensor"][watches["live"]].tolist()
+        ]
 
     def view(self) -> dict[int, dict[str, Any]]:
         """For each host with reports: those, the ranks of the events they bear on, and the alarm."""

@@ -9,6 +9,7 @@ from netsecgame.primitives.records import Array, Record, new, record
 from netsecgame.scenario.model import NONE, Scenario
 
 _CERTAIN = 40.0  # the hazard of a chance of 1: exp(-40) is below a double's resolution
+_GUIDE_CELLS = 8  # for each source of noise
 
 # A watch is one sensor on one host.
 WATCH = record(
@@ -36,6 +37,7 @@ CLOCK = record(
     began_at=np.int64,
     window=np.int64,
     next_noise=np.float64,  # a position on the line of `hazards`
+    guide_scale=np.float64,  # cells of the guide to one unit of that line
     live_count=np.int64,
     changed_count=np.int64,
     false_alarms=np.int64,
@@ -49,6 +51,7 @@ class Monitor(NamedTuple):
     detects: Array  # [event, sensor] bool; attack events first, then benign ones
     noise: Array  # [source] NOISE, benign events first
     hazards: Array  # [source + 1] the sum of -log(1 - rate) over all earlier sources
+    guide: Array  # [cell] the first source that can own a point in that even slice of the line
     live: Array  # the watches that are live, `clock.live_count` of them
     changed: Array  # the hosts that await a verdict, `clock.changed_count` of them
     clock: Record
@@ -77,14 +80,19 @@ def new_monitor(scenario: Scenario, posts: list[Post]) -> Monitor:
     for sensor, events in scenario.detects.items():
         detects[[event_index[event] for event in events], sensor_index[sensor]] = True
 
+    noise, hazards = _noise(scenario, watches, event_index)
+    cells = _GUIDE_CELLS * len(hazards)
+    guide_scale = cells / max(hazards[-1], 1e-9)
     return Monitor(
         hosts,
         watches,
         detects,
-        *_noise(scenario, watches, event_index),
+        noise,
+        hazards,
+        guide=np.maximum(np.searchsorted(hazards * guide_scale, np.arange(cells + 1)) - 1, 0),
         live=np.zeros(len(watches), np.int64),
         changed=np.zeros(len(hosts), np.int64),
-        clock=new(CLOCK, window=spec.window, caught_on=NONE),
+        clock=new(CLOCK, window=spec.window, guide_scale=guide_scale, caught_on=NONE),
     )
 
 

@@ -21,7 +21,11 @@ class Post:
         spec = self.scenario.spec
 
         def rank(given: int | None, chance: float, steps: int = 1) -> int:
-            return kappa_of(1 - (1 - chance) ** steps if steps > 1 else chance) if given is None else given
+            return (
+                kappa_of(1 - (1 - chance) ** steps if steps > 1 else chance)
+                if given is None
+                else given
+            )
 
         events = {
             name: {"kappa": rank(event.kappa, event.prior), "attack": True}
@@ -29,7 +33,10 @@ class Post:
         }
         for name in self.benign:
             activity = spec.benign[name]
-            events[name] = {"kappa": rank(activity.kappa, activity.rate, spec.window), "attack": False}
+            events[name] = {
+                "kappa": rank(activity.kappa, activity.rate, spec.window),
+                "attack": False,
+            }
         sensors = {}
         for name in self.sensors:
             sensor = spec.sensors[name]

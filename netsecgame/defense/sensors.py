@@ -59,7 +59,7 @@ def add_noise(monitor: Monitor, stream: Record) -> None:
     """
     clock, hazards = monitor.clock, monitor.hazards
     while clock.next_noise < hazards[-1]:
-        position = _last_at_most(hazards, clock.next_noise)
+        position = _source_at(monitor, clock.next_noise)
         source = monitor.noise[position]
         if source.event != NONE:
             _expose(monitor, source.event, source.site, stream)
@@ -128,11 +128,8 @@ def _await_verdict(monitor: Monitor, host: int) -> None:
 
 
 @inline
-def _last_at_most(ascending: Array, value: float) -> int:
-    """A binary search without branches: its comparisons are coin flips to a branch predictor."""
-    low, size = 0, len(ascending)
-    while size > 1:
-        half = size >> 1
-        low += half * (ascending[low + half] <= value)
-        size -= half
-    return low
+def _source_at(monitor: Monitor, point: float) -> int:
+    position = monitor.guide[int(point * monitor.clock.guide_scale)]
+    while monitor.hazards[position + 1] <= point:
+        position += 1
+    return int(position)

@@ -25,7 +25,9 @@ def move_addresses(scenario: Scenario, names: Names, generator: np.random.Genera
         homes = _PRIVATE if len(sites) == 1 else [(low, high)]
         members = _within(zones, low, high)
         shift = _draw_shift(zones[members & real], homes, generator)
-        neighbours = [n for zone in np.flatnonzero(members) for n in scenario.zones[zone].neighbours]
+        neighbours = [
+            n for zone in np.flatnonzero(members) for n in scenario.zones[zone].neighbours
+        ]
         shifts[members] = shifts[neighbours] = shift
         host_shifts[(low <= hosts["address"]) & (hosts["address"] <= high)] = shift
     for index in np.flatnonzero(real):

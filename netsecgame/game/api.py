@@ -13,7 +13,7 @@ from netsecgame.game.match import Match
 from netsecgame.game.moves import Outcome
 from netsecgame.game.translation import Translator
 from netsecgame.game_components import IP, Action, AgentRole, Observation
-from netsecgame.scenario.loading import ScenarioSource, load_scenario
+from netsecgame.scenario.loading import DEFAULT_SCENARIO, ScenarioSource, load_scenario
 
 
 class Game:
@@ -24,7 +24,7 @@ class Game:
 
     def __init__(
         self,
-        scenario: ScenarioSource = "enterprise",
+        scenario: ScenarioSource = DEFAULT_SCENARIO,
         defender: str = "none",
         players: Sequence[str] = (AgentRole.Attacker,),
         seed: int | None = None,

@@ -2,7 +2,13 @@
 
 from netsecgame.defense import sensors
 from netsecgame.defense.monitor import Monitor
-from netsecgame.game.layout import LOGFILE_ITEM, Layout, is_private, is_private_host, is_private_zone
+from netsecgame.game.layout import (
+    LOGFILE_ITEM,
+    Layout,
+    is_private,
+    is_private_host,
+    is_private_zone,
+)
 from netsecgame.game.moves import Move, Outcome, Verb
 from netsecgame.game.rules import cuts, discover, is_sent, take_control
 from netsecgame.game.state import Knowledge, Player, World
@@ -166,7 +172,11 @@ def knows(layout: Layout, world: World, knowledge: Knowledge, fact: Record) -> b
     if fact.kind == FactKind.BLOCK:
         return _knows_blocks(layout, world, knowledge, fact)
     known = (knowledge.services if fact.kind == FactKind.SERVICE else knowledge.items)[fact.host]
-    return bits.next_member(known, NONE) != NONE if fact.subject == NONE else bits.has(known, fact.subject)
+    return (
+        bits.next_member(known, NONE) != NONE
+        if fact.subject == NONE
+        else bits.has(known, fact.subject)
+    )
 
 
 @inline

@@ -22,7 +22,9 @@ HOST = record(machine=np.int64, group=np.int64)
 ZONE = record(first_host=np.int64, end_host=np.int64, below=np.int64, above=np.int64)
 # An attack event. `services` has a bit for each category; `inside` and `outside` say whether
 # traffic that stays on the site, and traffic that leaves it, causes the event.
-TRIGGER = record(verb=np.int8, services=np.int8, inside=np.bool_, outside=np.bool_, at_source=np.bool_)
+TRIGGER = record(
+    verb=np.int8, services=np.int8, inside=np.bool_, outside=np.bool_, at_source=np.bool_
+)
 
 
 class Names(NamedTuple):

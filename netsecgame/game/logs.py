@@ -30,6 +30,8 @@ class Logs:
         controlled = self._match.players[number].knowledge.hosts["controlled"]
         if move.verb == Verb.FindData and controlled[move.target]:
             text = f"[{', '.join(self._entries[hosts[move.target].machine])}]"
-            self.seen[number][move.target] = dataclasses.replace(LOGFILE, size=len(text), content=text)
+            self.seen[number][move.target] = dataclasses.replace(
+                LOGFILE, size=len(text), content=text
+            )
         elif move.verb == Verb.ExfiltrateData and move.subject == LOGFILE_ITEM:
             self.seen[number].setdefault(move.target, action.parameters["data"])

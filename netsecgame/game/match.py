@@ -12,10 +12,14 @@ from netsecgame.game.layout import Layout, new_layout
 from netsecgame.game.moves import Move, Outcome, Verb
 from netsecgame.game.state import Player, World, new_player, new_world
 from netsecgame.game_components import AgentRole, AgentStatus
-from netsecgame.jit import kernel
+from netsecgame.jit import is_ready, kernel
 from netsecgame.primitives.randomness import STREAM
 from netsecgame.primitives.records import Array, Record, grown, new
 from netsecgame.scenario.model import NONE, Scenario
+
+
+def is_compiled() -> bool:
+    return is_ready(_play)
 
 
 class Match:
@@ -44,13 +48,15 @@ class Match:
             self._make_room_for_a_block()
         player, monitor = self.players[number], self.defender.monitor
         monitor.clock["caught_on"] = NONE
-        play_move(self.layout, self.world, player, move, monitor, self.stream)
+        _play(self.layout, self.world, player, move, monitor, self.stream)
         self._settle_alarms()
         # Where a player defends, alarms are its observations and end nothing.
         detected = monitor.clock["caught_on"] != NONE and AgentRole.Defender not in self.roles
         outcome = _judge(self.layout, self.world, player, bool(detected))
         if outcome == Outcome.PLAYING and self.roles[number] != AgentRole.Attacker:
-            player.knowledge.progress.outcome = Outcome.TIMED_OUT if self._attack_over() else outcome
+            player.knowledge.progress.outcome = (
+                Outcome.TIMED_OUT if self._attack_over() else outcome
+            )
 
     def logged(self) -> list[int]:
         """The hosts that the last move arrived at."""
@@ -62,7 +68,9 @@ class Match:
     def result(self, number: int) -> tuple[float, AgentStatus | None]:
         """The reward of the player's last step, and why its episode ended, if it has."""
         player, outcome = self.players[number], self.outcome(number)
-        reward = float(player.seat["rewards"][outcome]) if player.knowledge.progress["steps"] else 0.0
+        reward = (
+            float(player.seat["rewards"][outcome]) if player.knowledge.progress["steps"] else 0.0
+        )
         if outcome == Outcome.PLAYING or self.roles[number] != AgentRole.Defender:
             return reward, outcome.end_reason
         if not self._attack_over():
@@ -104,7 +112,7 @@ def _seat(layout: Layout, world: World, player: Player, stream: Record) -> None:
 
 
 @kernel
-def play_move(
+def _play(
     layout: Layout, world: World, player: Player, move: Move, monitor: Monitor, stream: Record
 ) -> None:
     rules.act(layout, world, player, move)

@@ -36,7 +36,9 @@ def act(layout: Layout, world: World, player: Player, move: Move) -> None:
 @inline
 def is_sent(knowledge: Knowledge, move: Move) -> bool:
     """Whether the move puts any traffic on the network."""
-    return move.verb != Verb.Wait and move.source != NONE and knowledge.hosts[move.source].controlled
+    return (
+        move.verb != Verb.Wait and move.source != NONE and knowledge.hosts[move.source].controlled
+    )
 
 
 @inline
@@ -147,7 +149,10 @@ def _block_ip(layout: Layout, world: World, player: Player, move: Move) -> None:
 @inline
 def cuts(world: World, block: int, one_address: int, other_address: int) -> bool:
     left, right = world.blocks[block].addresses[0], world.blocks[block].addresses[1]
-    return (left, right) == (one_address, other_address) or (right, left) == (one_address, other_address)
+    return (left, right) == (one_address, other_address) or (right, left) == (
+        one_address,
+        other_address,
+    )
 
 
 @inline

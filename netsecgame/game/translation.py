@@ -74,11 +74,15 @@ class Translator:
             known_hosts=frozenset(self.ips[h] for h in _set(knowledge.hosts["known"])),
             known_networks=frozenset(self.networks[zone] for zone in _set(knowledge.zones)),
             known_services={
-                self.ips[host]: frozenset(services[i] for i in bits.members(knowledge.services[host]))
+                self.ips[host]: frozenset(
+                    services[i] for i in bits.members(knowledge.services[host])
+                )
                 for host in _set(knowledge.services.any(axis=1))
             },
             known_data={
-                self.ips[host]: frozenset(item(host, i) for i in bits.members(knowledge.items[host]))
+                self.ips[host]: frozenset(
+                    item(host, i) for i in bits.members(knowledge.items[host])
+                )
                 for host in _set(knowledge.items.any(axis=1))
             },
             known_blocks=_known_blocks(knowledge, world),
@@ -106,7 +110,9 @@ def _check(action: Action) -> None:
 
 
 def _network(first_address: int, last_address: int) -> Network:
-    return Network(IP.from_int(first_address).ip, 32 - int(last_address - first_address).bit_length())
+    return Network(
+        IP.from_int(first_address).ip, 32 - int(last_address - first_address).bit_length()
+    )
 
 
 def _set(flags: Array) -> list[int]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from netsecgame.jit import inline, kernel
-from netsecgame.primitives.randomness import scramble
+from netsecgame.primitives.randomness import GOLDEN
 from netsecgame.primitives.records import Array, Record, record
 
 ABSENT = -1
@@ -11,8 +11,8 @@ SLOT = record(key=np.int64, value=np.int64)
 
 
 def new_index(keys: Array, values: Array, capacity: int) -> Array:
-    """An index of `keys` that stays at most half full up to `capacity` entries."""
-    index = np.zeros(1 << (2 * capacity - 1).bit_length(), SLOT)
+    """An index of `keys` that stays at most a quarter full up to `capacity` entries."""
+    index = np.zeros(1 << (4 * capacity - 1).bit_length(), SLOT)
     index["value"] = ABSENT
     insert(index, keys, values)
     return index
@@ -22,7 +22,7 @@ def new_index(keys: Array, values: Array, capacity: int) -> Array:
 def slot_of(index: Array, key: int) -> Record:
     """The slot that holds `key`, or the one with value ABSENT where it belongs."""
     last = len(index) - 1
-    position = np.int64(scramble(np.uint64(key))) & last
+    position = np.int64(np.uint64(key) * GOLDEN >> np.uint64(32)) & last
     while index[position].key != key and index[position].value != ABSENT:
         position = (position + 1) & last
     return index[position]

@@ -8,9 +8,8 @@ from netsecgame.jit import inline
 from netsecgame.primitives.records import Record, record
 
 STREAM = record(state=np.uint64)
-MAX_SEED = 2**63 - 1
 
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
 @inline
@@ -23,13 +22,13 @@ def scramble(word: np.uint64) -> np.uint64:
 @inline
 def branch(seed: np.uint64, label: int) -> np.uint64:
     """A seed that is unrelated to `seed` and to its other branches."""
-    return scramble(scramble(seed + _GOLDEN) + np.uint64(label))
+    return scramble(scramble(seed + GOLDEN) + np.uint64(label))
 
 
 @inline
 def uniform(stream: Record) -> float:
     """A number in [0, 1)."""
-    stream.state += _GOLDEN
+    stream.state += GOLDEN
     return float(np.int64(scramble(stream.state) >> np.uint64(11))) * 2.0**-53
 
 

@@ -61,7 +61,9 @@ class Directory:
         if (group := self._groups.get(fold(name))) is not None:
             return group
         if (network := parse_network(name)) is None:
-            valid = [spelling for key, (spelling, _) in self._meanings.items() if key in self._groups]
+            valid = [
+                spelling for key, (spelling, _) in self._meanings.items() if key in self._groups
+            ]
             raise self.error(path, f"unknown host, tag or network {name!r}; {suggest(name, valid)}")
         first = bisect.bisect_left(self._addresses, int(network[0]))
         end = bisect.bisect_right(self._addresses, int(network[-1]))
@@ -140,7 +142,9 @@ class Directory:
         placed: dict[int, tuple[Host, list[list[int]]]] = {}
         for key, entry in self.spec.hosts.items():
             path = ("hosts", key)
-            services = [self.service(n, (*path, "services", i)) for i, n in enumerate(entry.services)]
+            services = [
+                self.service(n, (*path, "services", i)) for i, n in enumerate(entry.services)
+            ]
             items = [self.add_item(*item, (*path, "data")) for item in entry.data]
             groups = [self._claim(tag, "tag", (*path, "tags")) for tag in dict.fromkeys(entry.tags)]
             if entry.count:

@@ -141,7 +141,9 @@ class _Reader:
             node.value = _scalar(event)
         elif isinstance(event, yaml.CollectionStartEvent):
             children = list(self._children(depth + 1))
-            node.value = _mapping(children) if isinstance(event, yaml.MappingStartEvent) else children
+            node.value = (
+                _mapping(children) if isinstance(event, yaml.MappingStartEvent) else children
+            )
             node.size = self.values - before
             node.depth = 1 + max((child.depth for child in children), default=0)
         if event.anchor:

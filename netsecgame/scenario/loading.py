@@ -10,11 +10,14 @@ from netsecgame.scenario.document import Node, fold
 from netsecgame.scenario.model import Scenario
 from netsecgame.scenario.resolve import resolve
 
+DEFAULT_SCENARIO = "enterprise"
 MAX_FILES = 32  # that one scenario is put together from
 
 _PACKAGE = Path(__file__).parent.parent
 # A wheel holds the folder inside the package, and a checkout beside it.
-SHIPPED = _PACKAGE / "scenarios" if (_PACKAGE / "scenarios").is_dir() else _PACKAGE.parent / "scenarios"
+SHIPPED = (
+    _PACKAGE / "scenarios" if (_PACKAGE / "scenarios").is_dir() else _PACKAGE.parent / "scenarios"
+)
 ALIASES = {"scenario1_small": "two_networks_small", "scenario1_tiny": "two_networks_tiny"}
 
 ScenarioSource = Scenario | str | os.PathLike[str] | dict[str, Any]
@@ -66,5 +69,7 @@ def _inherit(own: Node, folder: Path, chain: tuple[Path, ...], opened: list[Path
         opened.append(path)
         if len(opened) > MAX_FILES:
             raise own.error(("extends",), f"more than {MAX_FILES} files; merge some")
-        base = _inherit(document.read(path), path.parent, (*chain, path.resolve()), opened).over(base)
+        base = _inherit(document.read(path), path.parent, (*chain, path.resolve()), opened).over(
+            base
+        )
     return own.over(base)

@@ -71,7 +71,9 @@ def _tasks(directory: Directory, random_start: tuple[int, ...]) -> dict[AgentRol
         for fact in _facts(directory, position, path):
             found[fact] = None
             if fact.host == RANDOM and path[-1] == "start" and not random_start:
-                raise directory.error(path, "`random` needs hosts to draw; list them in random_start")
+                raise directory.error(
+                    path, "`random` needs hosts to draw; list them in random_start"
+                )
             if len(found) > MAX_FACTS:
                 raise directory.error(path, f"more than {MAX_FACTS:,} facts; list fewer")
         return tuple(found)
@@ -114,7 +116,9 @@ def _facts_by_host(
 ) -> Iterator[tuple[FactKind, str, Field, list[int]]]:
     for name, keys in position.known_services.items():
         place = (*path, "known_services", name)
-        services = [RANDOM if fold(key) == "random" else directory.service(key, place) for key in keys]
+        services = [
+            RANDOM if fold(key) == "random" else directory.service(key, place) for key in keys
+        ]
         yield FactKind.SERVICE, name, place, services
     for name, items in position.known_data.items():
         place = (*path, "known_data", name)
@@ -155,9 +159,13 @@ def _check_events(directory: Directory) -> None:
     spec = directory.spec
     for name, event in spec.events.items():
         if event.action == "Wait":
-            raise directory.error(("events", name, "action"), "waiting causes no event; pick another")
+            raise directory.error(
+                ("events", name, "action"), "waiting causes no event; pick another"
+            )
         if event.service and event.action != "ExploitService":
-            raise directory.error(("events", name, "service"), "only ExploitService has one; drop it")
+            raise directory.error(
+                ("events", name, "service"), "only ExploitService has one; drop it"
+            )
     attacks = set(map(fold, spec.events))
     for name in spec.benign:
         if fold(name) in attacks:

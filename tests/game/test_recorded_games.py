@@ -62,7 +62,9 @@ def as_recorded(state):
         "known_networks": sorted(map(str, state.known_networks)),
         "known_hosts": sorted(map(str, state.known_hosts)),
         "controlled_hosts": sorted(map(str, state.controlled_hosts)),
-        "known_services": by_host(state.known_services, lambda s: [s.name, s.type, s.version, s.is_local]),
+        "known_services": by_host(
+            state.known_services, lambda s: [s.name, s.type, s.version, s.is_local]
+        ),
         "known_data": by_host(state.known_data, lambda item: [item.owner, item.id, item.type]),
         "known_blocks": by_host(state.known_blocks, str),
     }

@@ -1,0 +1,7 @@
+"""`python -m netsecgame` is `nsg`."""
+
+import sys
+
+from netsecgame.cli import main
+
+sys.exit(main())

@@ -1,0 +1,150 @@
+"""`nsg inspect`. It imports neither numba nor MLflow, and so starts at once."""
+
+import argparse
+import itertools
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from rich.text import Text
+
+from netsecgame.attack.model import Model
+from netsecgame.attack.model_file import MODEL_FOLDER, load_model
+from netsecgame.cli import output
+from netsecgame.cli.arguments import SWITCH, Parser, natural
+from netsecgame.cli.output import say, text
+from netsecgame.errors import InputError
+from netsecgame.experiments import inspection
+from netsecgame.experiments.inspection import Comparison, StateView
+from netsecgame.files import check_destination, write_whole
+
+DEFAULT_STATES = 5
+
+
+def add_arguments(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--file", type=Path, help="the model (the newest in models/)")
+    add("--state_id", type=natural, metavar="N", help="show this state")
+    add("--last_state_id", type=natural, metavar="N", help="and those up to this one")
+    add("--most_visited", type=natural, metavar="N", help=f"show N states ({DEFAULT_STATES})")
+    add("--route", **SWITCH, help="show the states on the greedy route from the start")
+    add("--only_top", **SWITCH, help="show only each state's best action")
+    add("--filter", default="", metavar="TEXT", help="keep states and actions that say this")
+    add("--since", type=Path, metavar="FILE", help="show what changed since this older model")
+    add("--csv", type=Path, metavar="FILE", help="write the chosen states, or else all, to CSV")
+    add("--overwrite", **SWITCH, help="let --csv replace a file")
+
+
+def run(options: argparse.Namespace) -> int:
+    path = options.file or _newest_model()
+    model = load_model(path)
+    comparison = Comparison(model.table, load_model(options.since).table) if options.since else None
+    states, limit = _choose_states(model, options, comparison)
+    views = inspection.view_states(
+        model.table, states, options.only_top, options.filter, comparison
+    )
+    shown = list(itertools.islice(views, limit))
+    if options.csv:
+        _export(options.csv, inspection.as_csv(shown, bool(comparison)), options.overwrite)
+    if options.json:
+        output.print_json(_as_dict(path, model, shown, comparison))
+        return 0
+    _print_heading(path, model, comparison)
+    if options.csv:
+        say(f"Wrote {sum(len(view.actions) for view in shown):,} rows to {options.csv}")
+        return 0
+    if options.route:
+        say(f"The greedy route, in one game ({model.route.outcome} at step {model.route.length}):")
+    lines = list(itertools.chain(*map(_lines, shown))) or [Text(), text("No state to show.")]
+    output.console().print(Text("\n").join(lines), soft_wrap=True)
+    if options.most_visited is None and next(views, None):
+        say()
+        say(text(f"These are the {limit} most visited; --most_visited N shows more.", "dim"))
+    return 0
+
+
+def _newest_model() -> Path:
+    newest = max(MODEL_FOLDER.glob("*.npz"), key=lambda path: path.lstat().st_mtime, default=None)
+    if newest is None:
+        raise InputError(f"no model in {MODEL_FOLDER}/; run `nsg train`, or give --file")
+    return newest
+
+
+def _choose_states(
+    model: Model, options: argparse.Namespace, comparison: Comparison | None
+) -> tuple[Iterable[tuple[int, str | None]], int | None]:
+    """The candidates in order, and how many of them to show."""
+    by_id = options.state_id is not None or options.last_state_id is not None
+    if by_id + options.route + (options.most_visited is not None) > 1:
+        raise InputError("--state_id, --most_visited and --route each pick states; give one")
+    if options.route:
+        return inspection.route_moves(model), None
+    if by_id:
+        ids = inspection.state_range(model.table, options.state_id or 0, options.last_state_id)
+        return [(state, None) for state in ids], None
+    differing = comparison.changed | comparison.new if comparison else range(model.table.size)
+    states = [(state, None) for state in inspection.most_visited(model.table) if state in differing]
+    if options.most_visited is None:
+        return states, None if options.csv else DEFAULT_STATES
+    return states, options.most_visited
+
+
+def _export(path: Path, content: bytes, overwrite: bool) -> None:
+    check_destination(path, overwrite)
+    try:
+        write_whole(path, content, overwrite)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; make room or choose another --csv") from None
+
+
+def _as_dict(
+    path: Path, model: Model, shown: list[StateView], comparison: Comparison | None
+) -> dict[str, Any]:
+    return {
+        "file": str(path),
+        "scenario": model.scenario_name,
+        "settings": model.settings.model_dump(),
+        "episodes": model.episodes,
+        "run_id": model.run_id,
+        "states": model.table.size,
+        "entries": model.table.entry_count(),
+        "since": comparison.counts if comparison else None,
+        "route": model.route.model_dump(),
+        "shown": [vars(v) | {"actions": [entry._asdict() for entry in v.actions]} for v in shown],
+    }
+
+
+def _print_heading(path: Path, model: Model, comparison: Comparison | None) -> None:
+    settings, table = model.settings, model.table
+    say(text(path, "bold"), f": {table.size:,} states, {table.entry_count():,} entries")
+    say(
+        f"{model.episodes:,} episodes on {model.scenario_name} against {settings.defender}; "
+        f"update: {settings.update}, objective: {settings.objective}"
+    )
+    if comparison:
+        counts = (
+            f"{count:,} {name.replace('_', ' ')}" for name, count in comparison.counts.items()
+        )
+        say(f"Since the older model: {', '.join(counts)}")
+
+
+def _lines(view: StateView) -> Iterator[Text]:
+    older = view.older_values
+    yield Text()
+    novelty = ", new" if older == {} else ""
+    yield text(f"State {view.state_id}", "bold") + text(
+        f" ({view.visits:,} visits{novelty})", "dim"
+    )
+    yield text(f"  {view.state}", "cyan")
+    for entry in view.actions:
+        line = text(f"  {'*' if entry.top else ' '} {entry.value:9.2f}  {entry.action:48}")
+        line.stylize("bold red" if entry.top else "green")
+        line += text(f"{entry.visits:>9,} visits", "dim")
+        if older and entry.action in older:
+            top = ", then the top" if older[entry.action] == max(older.values()) else ""
+            line += text(f"  was {older[entry.action]:.2f}{top}", "yellow")
+        yield line
+    if view.tied > sum(entry.top for entry in view.actions) > 0:
+        yield text(f"    {view.tied} actions tie for the top", "dim")
+    if view.move:
+        yield text(f"    played as: {view.move}")

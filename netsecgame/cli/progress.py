@@ -1,0 +1,55 @@
+"""A progress bar on standard error, and Ctrl-C as a request to save and stop."""
+
+import contextlib
+import signal
+import sys
+import time
+from collections.abc import Iterator
+
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+from netsecgame.cli import output
+from netsecgame.experiments.observer import Observer
+
+_SECONDS_BETWEEN_LINES = 10  # where standard error is a file, and cannot show a bar
+
+
+class TerminalObserver(Observer):
+    def __init__(self) -> None:
+        super().__init__()
+        self._screen = output.console(stderr=True)
+        self._bar = Progress(
+            TextColumn("{task.description}"),
+            BarColumn(bar_width=24),
+            TaskProgressColumn(),
+            TimeRemainingColumn(),
+            TextColumn("{task.fields[note]}"),
+            console=self._screen,
+            transient=True,
+            disable=not self._screen.is_terminal,
+        )
+        self._task = self._bar.add_task("starting", total=None, note="")
+        self._next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
+
+    def notice(self, message: str) -> None:
+        output.notice(message, self._screen)
+
+    def progress(self, label: str, done: int, total: int, note: str) -> None:
+        self._bar.update(self._task, description=label, completed=done, total=total, note=note)
+        if self._bar.disable and time.monotonic() > self._next_line:
+            self._next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
+            self._screen.print(f"{label}: {done:,} of {total:,} episodes  {note}".rstrip())
+
+    @contextlib.contextmanager
+    def working(self) -> Iterator[None]:
+        with contextlib.ExitStack() as undo:
+            for number in (signal.SIGINT, signal.SIGTERM):
+                undo.callback(
+                    signal.signal, number, signal.signal(number, lambda *_: self.stop.set())
+                )
+            # MLflow starts up in a thread, which would hold up each return from a kernel by 5 ms.
+            undo.callback(sys.setswitchinterval, sys.getswitchinterval())
+            sys.setswitchinterval(1e-4)
+            if not self._bar.disable:
+                undo.enter_context(self._bar)
+            yield

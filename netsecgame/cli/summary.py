@@ -1,0 +1,107 @@
+"""What `nsg train` prints when it is done."""
+
+import shlex
+from collections.abc import Iterator
+
+from rich.text import Text
+
+from netsecgame.attack.scores import RATES, Score
+from netsecgame.cli.output import print_steps, print_table, say, text
+from netsecgame.experiments.result import TrainingResult
+from netsecgame.game.moves import Outcome
+from netsecgame.tracking import DEFAULT_URI
+
+_ROUTE_LINES = 40
+
+
+def print_summary(result: TrainingResult) -> None:
+    _print_heading(result)
+    if result.test and result.untrained:
+        _print_scores(result, result.test, result.untrained)
+        route = result.model.route
+        say()
+        say(
+            text("The learned route", "bold"),
+            f", in one game ({route.outcome} at step {route.length})",
+        )
+        print_steps((step.move, step.times) for step in route.steps[:_ROUTE_LINES])
+        if len(route.steps) > _ROUTE_LINES:
+            say("      ...")
+        for advice in _advice(result, result.test):
+            say()
+            say(text(advice, "yellow"))
+    say()
+    _print_places(result)
+
+
+def _print_heading(result: TrainingResult) -> None:
+    model, settings = result.model, result.model.settings
+    verb = "Interrupted" if result.interrupted else "Tested" if result.testing else "Trained"
+    say(text(f"{verb} on {model.scenario_name} against {settings.defender}", "bold"))
+    if result.testing:
+        return
+    total = f" ({model.episodes:,} in all)" if model.episodes != result.episodes else ""
+    early = ", stopped early" if result.stopped_early else ""
+    say(
+        f"{result.episodes:,} episodes{total}{early}: {result.steps:,} steps in "
+        f"{result.train_seconds:.1f} s, {model.table.size:,} states"
+    )
+    say(
+        f"update: {settings.update}, objective: {settings.objective}, seed: {settings.seed}, "
+        f"epsilon now: {result.epsilon:.3g}"
+    )
+
+
+def _print_scores(result: TrainingResult, test: Score, untrained: Score) -> None:
+    say()
+    print_table(
+        ("", "wins", "detected", "timed out", "steps to win"),
+        [_score_row("trained", test, "bold"), _score_row("untrained", untrained, "")],
+    )
+    figures = test.as_dict()
+    say(text(f"{test.episodes:,} greedy games each, with 95% intervals", "dim"))
+    say(
+        f"Mean return: {figures['returns']:.1f} in the game, {figures['inner_returns']:.1f} inner. "
+        f"False alarms: {test.false_alarms_per_1000:.1f} per 1,000 steps."
+    )
+    if result.testing:
+        say(f"The table had not seen {figures['unseen_state_rate']:.1f}% of the states met.")
+
+
+def _score_row(label: str, score: Score, style: str) -> list[object]:
+    def rate(outcome: Outcome) -> Text:
+        low, high = score.interval(outcome)
+        return text(f"{score.rate(outcome):5.1f}%", style) + text(f" ({low:.1f}-{high:.1f})", "dim")
+
+    steps = score.length(Outcome.WON)
+    return [label, *map(rate, RATES.values()), f"{steps.mean:.1f}" if steps else "-"]
+
+
+def _advice(result: TrainingResult, test: Score) -> Iterator[str]:
+    settings = result.model.settings
+    if result.hiding:
+        yield (
+            "The attacker has learned to hide: it runs out the clock, since a timeout costs it less "
+            "than detection. That flatters the defender; judge one with --objective win."
+        )
+    elif not test.counts[Outcome.WON] and not test.counts[Outcome.DETECTED]:
+        yield "The attacker never wins. `nsg scenario check` says whether it can."
+    if not (result.testing or result.stopped_early) and result.epsilon > settings.epsilon_end:
+        yield (
+            "Epsilon has not finished falling. Resume with --previous_model, or fit "
+            f"--epsilon_max_episodes ({settings.epsilon_max_episodes:,}) to the run."
+        )
+
+
+def _print_places(result: TrainingResult) -> None:
+    path = shlex.quote(str(result.path))
+    if not result.testing:
+        follow_up = "nsg train --previous_model" if result.interrupted else "nsg inspect --file"
+        say(text("Model    ", "bold"), str(result.path))
+        say(text(f"         {follow_up} {path}", "dim"))
+    if result.actions:
+        say(text("Actions  ", "bold"), str(result.actions))
+    if result.run_id and result.tracking_uri:
+        say(text("Run      ", "bold"), f"{result.run_id} at {result.tracking_uri}")
+        if result.tracking_uri == DEFAULT_URI:
+            say(text("         nsg ui", "dim"))

@@ -1,0 +1,1 @@
+"""Whole jobs, from settings and files to results. Nothing here prints."""

@@ -1,0 +1,114 @@
+"""Reading a Q-table: picking states, comparing with an older table, and exporting."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from netsecgame.attack.model import Model
+from netsecgame.attack.table import Entry, QTable
+from netsecgame.errors import InputError
+from netsecgame.primitives.records import Array
+
+
+@dataclass(frozen=True)
+class StateView:
+    state_id: int
+    state: str
+    visits: int
+    actions: list[Entry]  # by falling value
+    tied: int  # how many actions share the top value
+    older_values: dict[str, float] | None = None  # empty for a state that the older table lacks
+    move: str | None = None  # what the attacker did here on its route
+
+
+def state_range(table: QTable, first: int, last: int | None) -> range:
+    """From `first` to `last` inclusive, or to the table's end. A `last` of 0 means `first`."""
+    if not 0 <= first < table.size:
+        known = f"choose from 0 to {table.size - 1}" if table.size else "the table is empty"
+        raise InputError(f"there is no state {first}; {known}")
+    if last and last < first:
+        raise InputError(f"--last_state_id {last} is below --state_id {first}; swap them")
+    return range(first, min(last or first, table.size - 1) + 1)
+
+
+def most_visited(table: QTable) -> list[int]:
+    return np.argsort(-table.visits().sum(axis=1), kind="stable").tolist()
+
+
+def route_moves(model: Model) -> list[tuple[int, str]]:
+    """The states on the stored route that the table has, each with the move made there."""
+    return [
+        (step.state_id, step.move if step.times == 1 else f"{step.move} ({step.times} steps)")
+        for step in model.route.steps
+        if step.state_id is not None and step.state_id < model.table.size
+    ]
+
+
+class Comparison:
+    """A table beside an older one. States are matched by meaning, since ids need not agree."""
+
+    def __init__(self, table: QTable, older: QTable) -> None:
+        self._older = older
+        older_ids = {key: row for row, key in enumerate(older.keys[: older.size].tolist())}
+        self._rows = [older_ids.get(key) for key in table.keys[: table.size].tolist()]
+        shared = [row for row, match in enumerate(self._rows) if match is not None]
+        matches = [match for match in self._rows if match is not None]
+        same_top = (_top(table)[shared] == _top(older)[matches]).all(axis=1)
+        self.changed = set(np.array(shared, int)[~same_top].tolist())
+        self.new = {row for row, match in enumerate(self._rows) if match is None}
+        self.counts = {
+            "new_states": len(self.new),
+            "missing_states": older.size - len(shared),
+            "changed_top_actions": len(self.changed),
+            "changed_values": int((table.values[shared] != older.values[matches]).sum()),
+        }
+
+    def older_values(self, state_id: int) -> dict[str, float]:
+        row = self._rows[state_id]
+        return {} if row is None else {e.action: e.value for e in self._older.entries(row)}
+
+
+def _top(table: QTable) -> Array:
+    values = np.where(table.valid(), table.values[: table.size], -np.inf)
+    return values == values.max(axis=1, keepdims=True)  # type: ignore[no-any-return]
+
+
+def view_states(
+    table: QTable,
+    states: Iterable[tuple[int, str | None]],
+    only_top: bool,
+    text: str,
+    comparison: Comparison | None,
+) -> Iterator[StateView]:
+    """Each state whose words hold `text`, and of the others just the actions whose words do."""
+    text = text.casefold()
+    for state_id, move in states:
+        words, entries = str(table.state(state_id)), table.entries(state_id)
+        shown = entries[:1] if only_top else entries
+        if text not in words:
+            shown = [entry for entry in shown if text in entry.action]
+        if shown:
+            yield StateView(
+                state_id=state_id,
+                state=words,
+                visits=sum(entry.visits for entry in entries),
+                actions=shown,
+                tied=sum(entry.top for entry in entries),
+                older_values=comparison.older_values(state_id) if comparison else None,
+                move=move,
+            )
+
+
+def as_csv(views: Iterable[StateView], compared: bool) -> bytes:
+    """A row for each action. Every cell is a number or this program's own words."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(["state_id", "state", "action", "value", "visits", *["older_value"] * compared])
+    for view in views:
+        for action, value, visits, _ in view.actions:
+            older = [(view.older_values or {}).get(action)] * compared
+            writer.writerow([view.state_id, view.state, action, value, visits, *older])
+    return text.getvalue().encode()

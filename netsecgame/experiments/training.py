@@ -1,0 +1,222 @@
+"""Train or test an attacker, with its control, its model file and its MLflow run."""
+
+import dataclasses
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+from netsecgame import tracking
+from netsecgame.attack import arena
+from netsecgame.attack.arena import Arena, Purpose, Series
+from netsecgame.attack.model import Model
+from netsecgame.attack.model_file import save_model
+from netsecgame.attack.scores import Score
+from netsecgame.attack.table import QTable
+from netsecgame.errors import InputError
+from netsecgame.experiments.action_log import ActionLog
+from netsecgame.experiments.job import Job, PathLike, checkpoint_path, prepare
+from netsecgame.experiments.metrics import score_metrics
+from netsecgame.experiments.observer import Observer
+from netsecgame.experiments.result import TrainingResult
+from netsecgame.experiments.route import typical_route
+from netsecgame.game.moves import Outcome
+from netsecgame.scenario.loading import ScenarioSource, load_scenario
+
+TRUST_EPISODES = 1_000
+
+
+def train(
+    scenario: ScenarioSource | None = None,
+    *,
+    previous_model: PathLike | None = None,
+    testing: bool = False,
+    model_out: PathLike | None = None,
+    overwrite: bool = False,
+    store_actions: bool = False,
+    logdir: PathLike = "logs",
+    tracking_uri: str | None = None,
+    observer: Observer | None = None,
+    **settings: Any,
+) -> TrainingResult:
+    """`nsg train`, whose flags are these arguments. `settings` are the fields of `Settings`."""
+    observer = observer or Observer()
+    actions_folder = logdir if store_actions else None
+    job = prepare(scenario, previous_model, testing, model_out, overwrite, actions_folder, settings)
+    for notice in job.notices:
+        observer.notice(notice)
+    if not arena.is_compiled():
+        observer.notice("compiling the game, which takes some 15 seconds, once")
+    Series(job.arena, job.model, Purpose.EXAMPLE).finish(1)
+    with observer.working():
+        return _Run(job, observer, tracking.choose_uri(tracking_uri)).carry_out()
+
+
+class _Run:
+    def __init__(self, job: Job, observer: Observer, uri: str) -> None:
+        self.job, self.observer = job, observer
+        self.model, self.settings = job.model, job.model.settings
+        self.result = TrainingResult(job.model, job.previous_path, job.testing)
+        self.log = ActionLog(job.actions_out, job.arena) if job.actions_out else None
+        self.tracker = _open_tracker(job, uri)
+        self._reported: set[str] = set()
+
+    def carry_out(self) -> TrainingResult:
+        result, status = self.result, "FAILED"
+        try:
+            self._test_only() if self.job.testing else self._train()
+            status = "KILLED" if result.interrupted else "FINISHED"
+        finally:
+            if self.log:
+                self.log.close()
+                result.actions = self.log.path
+            self.tracker.finish(status, self.observer.stop)
+            self._report_problems()
+        if self.tracker.run_id:
+            result.run_id, result.tracking_uri = (
+                self.tracker.run_id,
+                tracking.redact(self.tracker.uri),
+            )
+        return result
+
+    def _test_only(self) -> None:
+        for change in self.job.changes:
+            self.observer.notice(f"{change} since the model was trained")
+        self._final_test(Purpose.TESTING, self.settings.episodes)
+        self.model.route = typical_route(self.job.arena, self.model)
+        self.tracker.await_run(self.observer.stop)
+
+    def _train(self) -> None:
+        model, settings, result = self.model, self.settings, self.result
+        assert self.job.model_out
+        if self.job.changes:
+            self._restart()
+        first, end = model.episodes, model.episodes + settings.episodes
+        series, note = Series(self.job.arena, model, Purpose.TRAINING), ""
+        periods = [period for period in (settings.test_each, settings.store_models_every) if period]
+        while model.episodes < end and not self.observer.stop.is_set() and not result.stopped_early:
+            goal = min([end, *((model.episodes // period + 1) * period for period in periods)])
+            began = time.thread_time()
+            series.advance(goal, self.log.write if self.log else None)
+            result.train_seconds += time.thread_time() - began
+            if _is_due(model.episodes, settings.store_models_every):
+                self._save(checkpoint_path(self.job.model_out, model.episodes))
+            if _is_due(model.episodes, settings.test_each) and model.episodes < end:
+                note = self._test_round(series)
+            self.observer.progress("training", model.episodes - first, end - first, note)
+            self._report_problems()
+        result.episodes, result.steps = model.episodes - first, series.score().steps
+        result.epsilon = series.epsilon
+        self._log_training(series)
+        # The test that met the threshold was picked for being high, so another is reported.
+        self._final_test(
+            Purpose.CONFIRMATION if result.stopped_early else Purpose.TEST, settings.test_for
+        )
+        self.tracker.await_run(self.observer.stop)
+        result.path = self._save(self.job.model_out)
+        self.tracker.log_file(result.path)
+
+    def _restart(self) -> None:
+        """Keep the values, but believe them only as far as their policy still wins."""
+        old, model = self.job.previous, self.model
+        assert old
+        self.observer.notice(
+            f"{'; '.join(self.job.changes)}: keeping the values, "
+            "restarting exploration and step sizes"
+        )
+        old_arena = Arena(load_scenario(old.scenario, old.scenario_name), old.settings.defender)
+        then, now = (
+            Series(place, old, Purpose.TRUST).finish(TRUST_EPISODES).rate(Outcome.WON)
+            for place in (old_arena, self.job.arena)
+        )
+        model.trust = min(now / then, 1.0) if then else 0.0
+        model.restarted_at = model.episodes
+        model.table.restart_step_sizes()
+
+    def _test_round(self, training: Series) -> str:
+        """Test the table as it stands, and return a few words for the progress bar."""
+        score = self._play(self.model, Purpose.TEST, self.settings.test_for)
+        if score is None:
+            return ""
+        wins, threshold = score.rate(Outcome.WON), self.settings.early_stop_threshold
+        if threshold is not None and wins >= threshold:
+            self.result.stopped_early = True
+            self.tracker.log_metrics({"early_stop_win_rate": wins}, self.model.episodes)
+        else:
+            self._log_training(training)
+            self.tracker.log_metrics(score_metrics("test", score), self.model.episodes)
+        return f"wins {wins:.0f}%, epsilon {training.epsilon:.2f}"
+
+    def _final_test(self, purpose: Purpose, episodes: int) -> None:
+        result, untrained = self.result, dataclasses.replace(self.model, table=QTable.zeros())
+        result.test = self._play(self.model, purpose, episodes, "testing")
+        result.untrained = self._play(untrained, purpose, episodes, "testing the untrained")
+        result.interrupted = self.observer.stop.is_set()
+        for prefix, score in (("test", result.test), ("untrained", result.untrained)):
+            if score:
+                self.tracker.log_metrics(score_metrics(prefix, score), self.model.episodes)
+
+    def _play(self, model: Model, purpose: Purpose, episodes: int, label: str = "") -> Score | None:
+        """Greedy games, or None if they were interrupted."""
+        series = Series(self.job.arena, model, purpose)
+        logged = self.log and self.job.testing and model is self.model
+        while series.episode < episodes:
+            if self.observer.stop.is_set():
+                return None
+            series.advance(episodes, self.log.write if self.log and logged else None)
+            if label:
+                self.observer.progress(label, series.episode, episodes, "")
+            self._report_problems()
+        return series.score()
+
+    def _log_training(self, series: Series) -> None:
+        table, score = self.model.table, series.score()
+        metrics = {
+            "current_epsilon": series.epsilon,
+            "current_episode": self.model.episodes,
+            "q_table_size": table.entry_count(),
+            "unique_states": table.size,
+        }
+        scores = score_metrics("eval", score) if score.episodes else {}
+        self.tracker.log_metrics(metrics | scores, self.model.episodes)
+
+    def _save(self, path: Path) -> Path:
+        self.model.route = typical_route(self.job.arena, self.model)
+        self.model.run_id = self.tracker.run_id
+        try:
+            return save_model(self.model, path, self.job.overwrite)
+        except OSError as error:
+            problem = f"{path}: {error.strerror}"
+        try:
+            rescued = save_model(self.model, Path(tempfile.mkdtemp(), path.name))
+        except OSError:
+            raise InputError(f"{problem}; make room or choose another --model_out") from None
+        raise InputError(f"{problem}; the model is at {rescued} instead, so move it from there")
+
+    def _report_problems(self) -> None:
+        for problem in (self.tracker.problem, self.log.problem if self.log else None):
+            if problem and problem not in self._reported:
+                self._reported.add(problem)
+                self.observer.notice(problem)
+
+
+def _is_due(episodes: int, period: int) -> bool:
+    return period > 0 and episodes % period == 0
+
+
+def _open_tracker(job: Job, uri: str) -> tracking.Tracker:
+    model, settings = job.model, job.model.settings
+    params = settings.model_dump() | {
+        "scenario": model.scenario_name,
+        "testing": job.testing,
+        "previous_model": job.previous_path,
+        "first_episode": model.episodes,
+        "model_out": job.model_out,
+        "store_actions": job.actions_out is not None,
+    }
+    name = f"{'test' if job.testing else 'train'} {model.scenario_name} vs {settings.defender}"
+    if settings.experiment_id:
+        name += f". ID {settings.experiment_id}"
+    tracker = tracking.Tracker(uri, settings.experiment_name, name, params, parent=model.run_id)
+    tracker.log_text("scenario.yaml", job.arena.scenario.as_yaml())
+    return tracker
