@@ -1,6 +1,5 @@
 """The values that players exchange with the game: addresses, actions and observations."""
 
-import dataclasses
 import ipaddress
 import json
 from collections.abc import Mapping, Set
@@ -205,7 +204,7 @@ class Observation(NamedTuple):
 
 
 def _fields(value: Any) -> dict[str, Any]:
-    return {part.name: getattr(value, part.name) for part in dataclasses.fields(value)}
+    return {name: getattr(value, name) for name in value.__slots__}
 
 
 def _listed(values: Set[Any]) -> list[dict[str, Any]]:

@@ -1,18 +1,26 @@
 """Who can reach whom, found by taking every host that the real rules allow."""
 
-from typing import Any, TypeAlias
+import itertools
+from typing import Any, NamedTuple, TypeAlias
 
 import networkx as nx
 
-from netsecgame.game.layout import is_private_host
 from netsecgame.game.match import Match
 from netsecgame.game.moves import Move, Verb
 from netsecgame.primitives import bits
+from netsecgame.primitives.records import where
 from netsecgame.scenario.model import NONE
 
-# Nodes are hosts, and firewall groups as ("group", number). A host that can be taken leads to its
-# group, and a group to all that it reaches: an edge for each pair of hosts would not scale.
+# A host that can be taken leads to its `Vantage`, and that to every host that it reaches: an edge
+# for each pair of hosts would not scale.
 AttackGraph: TypeAlias = "nx.DiGraph[Any]"
+
+
+class Vantage(NamedTuple):
+    """Hosts from which the same others can be attacked."""
+
+    firewall_group: int
+    private: bool
 
 
 class Intruder:
@@ -33,6 +41,8 @@ class Intruder:
 
     def exploit(self, source: int, target: int) -> None:
         """Take `target` if any of its services allows it."""
+        if self.controls(target):
+            return
         real = set(self.match.scenario.hosts[target].services)
         if not real.intersection(bits.members(self.knowledge.services[target])):
             self.play(Verb.FindServices, source, target)
@@ -43,7 +53,7 @@ class Intruder:
         return bool(self.knowledge.hosts["controlled"][host])
 
     def footholds(self) -> list[int]:
-        return self.knowledge.hosts["controlled"].nonzero()[0].tolist()  # type: ignore[no-any-return]
+        return where(self.knowledge.hosts["controlled"])
 
     def _play(self, move: Move) -> None:
         self.moves.append(move)
@@ -56,32 +66,28 @@ def explore(match: Match, unrestricted: bool) -> AttackGraph:
     Unless `unrestricted`, keep to what the learner may do: aim only at what is known, and never
     from a public host at a private one.
     """
-    intruder, names = Intruder(match), match.layout.names
+    intruder, zones = Intruder(match), match.scenario.zones
+    knowledge = intruder.knowledge
+    rumours = set(where(knowledge.hosts["known"] | knowledge.services.any(axis=1)))
+    private = [zone.network.is_private() for zone in zones]
     graph: AttackGraph = nx.DiGraph()
-    rumours = set(
-        (intruder.knowledge.hosts["known"] | intruder.knowledge.services.any(1)).nonzero()[0]
-    )
-    private = [zone.network.is_private() for zone in match.scenario.zones]
-    zones = [index for index, zone in enumerate(match.scenario.zones) if zone.name]
-    sources: dict[tuple[str, int, bool], int] = {}
-    done: set[tuple[Any, int, bool]] = set()
-    progress = -1
-    while progress < (progress := len(done) + len(intruder.footholds())):
-        for host in intruder.footholds():
-            group = ("group", int(match.layout.hosts["group"][host]), is_private_host(names, host))
-            graph.add_edge(host, group)
-            sources.setdefault(group, host)
-        for group, source in sources.items():
-            for zone in zones:
-                known = unrestricted or bool(intruder.knowledge.zones[zone])
-                if (group, zone, known) in done or not (
-                    unrestricted or group[2] or not private[zone]
-                ):
-                    continue
-                done.add((group, zone, known))
-                for target in intruder.scan(source, zone):
-                    if known or target in rumours:
-                        graph.add_edge(group, target)
-                        if not intruder.controls(target):
-                            intruder.exploit(source, target)
+    sources: dict[Vantage, int] = {}
+    scanned: set[tuple[Vantage, int, bool]] = set()
+    while new_footholds := [h for h in intruder.footholds() if not graph.adj.get(h)]:
+        for host in new_footholds:
+            vantage = Vantage(
+                int(match.layout.hosts["group"][host]), match.scenario.hosts[host].ip.is_private()
+            )
+            graph.add_edge(host, vantage)
+            sources.setdefault(vantage, host)
+        for vantage, zone in itertools.product(sources, range(len(zones))):
+            known = unrestricted or bool(knowledge.zones[zone])
+            allowed = unrestricted or vantage.private or not private[zone]
+            if not (zones[zone].name and allowed) or (vantage, zone, known) in scanned:
+                continue
+            scanned.add((vantage, zone, known))
+            for target in intruder.scan(sources[vantage], zone):
+                if known or target in rumours:
+                    graph.add_edge(vantage, target)
+                    intruder.exploit(sources[vantage], target)
     return graph

@@ -1,5 +1,6 @@
 """Python's side of the compiled loop: it makes the arrays, and supplies what the loop stops for."""
 
+import time
 from collections.abc import Callable
 from enum import IntEnum
 
@@ -18,10 +19,11 @@ from netsecgame.game.moves import Move, Outcome
 from netsecgame.game.state import new_player, new_world
 from netsecgame.game_components import AgentRole
 from netsecgame.primitives.index import new_index
-from netsecgame.primitives.records import Array, new, record
+from netsecgame.primitives.records import Array, new
 from netsecgame.scenario.model import Scenario
 
-CHUNK_STEPS = 250_000  # some 50 ms, after which Python can draw progress and hear Ctrl-C
+_MOMENT = 0.05  # seconds, after which the caller can draw progress and heed Ctrl-C
+_STEPS_A_CALL = 25_000
 _FIRST_ROWS = 4096
 
 
@@ -111,15 +113,12 @@ class Series:
     def advance(self, end: int, on_step: "Callable[[Series], None] | None" = None) -> None:
         """Play towards episode `end`, but only for a moment. Always stops between episodes."""
         arena, state, table = self.arena, self._state, self.model.table
-        state["end"] = min(end, self.episode + 1) if on_step else end
-        state["stepwise"] = on_step is not None
-        steps_before, pause = self._steps(), Pause.STEPPED
-        while pause != Pause.RESTING:
-            budget = CHUNK_STEPS - (self._steps() - steps_before)
-            pause = Pause(
-                loop.play(
-                    arena.scene, arena.defender.verdicts, self._table, self.learner, state, budget
-                )
+        state["end"], state["stepwise"] = end, on_step is not None
+        steps_before, deadline = self._steps(), time.monotonic() + _MOMENT
+        budget, pause = _STEPS_A_CALL, Pause.STEPPED.value
+        while pause != Pause.RESTING or (budget and self.episode < end):
+            pause = loop.play(
+                arena.scene, arena.defender.verdicts, self._table, self.learner, state, budget
             )
             if state["learning"]:
                 table.size = int(self._table.rows["used"])
@@ -130,6 +129,7 @@ class Series:
                 self._table = self._indexed_table()
             elif pause == Pause.STEPPED and on_step:
                 on_step(self)
+            budget *= time.monotonic() < deadline
         if state["learning"]:
             self.model.episodes = self.episode
             self.model.steps += self._steps() - steps_before
@@ -156,5 +156,7 @@ class Series:
     def _indexed_table(self) -> learning.Table:
         table = self.model.table
         index = new_index(table.keys[: table.size], np.arange(table.size), max(len(table.keys), 1))
-        rows = new(record(used=np.int64), used=table.size)
-        return learning.Table(index, table.keys, table.offered, table.values, table.updates, rows)
+        rows = new(learning.ROWS, used=table.size)
+        return learning.Table(
+            index, table.keys, table.offered, table.withheld, table.values, table.updates, rows
+        )

@@ -28,6 +28,7 @@ LEARNER = record(
     trust=np.float64,  # the share of an inherited value that survives its state's first update
     rewards=(np.float64, len(Outcome)),
 )
+ROWS = record(used=np.int64)
 DECISION = record(key=np.int64, state=np.int64, mask=np.int64, action=np.int64, choice=np.int64)
 
 
@@ -38,14 +39,15 @@ class Choice(IntEnum):
 
 
 class Table(NamedTuple):
-    """The arrays of a `QTable`, with an index from key to state id."""
+    """The arrays of a `QTable`, with a hash index from key to state id."""
 
-    index: Array
+    slots: Array
     keys: Array
     offered: Array
+    withheld: Array
     values: Array
     updates: Array
-    rows: Record  # `used` of them
+    rows: Record
 
 
 @inline
@@ -58,13 +60,14 @@ def epsilon_at(learner: Record, episode: int) -> float:
 @inline
 def find_state(table: Table, key: int, mask: int, learning: bool) -> int:
     """The state's id. A new state gets a row when learning, and is ABSENT otherwise."""
-    slot = slot_of(table.index, key)
+    slot = slot_of(table.slots, key)
     if learning:
         if slot.value == ABSENT:
             slot.key, slot.value = key, table.rows.used
             table.keys[slot.value] = key
             table.rows.used += 1
         table.offered[slot.value] |= mask
+        table.withheld[slot.value] |= ~mask
     return int(slot.value)
 
 
@@ -138,9 +141,10 @@ def _best_value(table: Table, decision: Record) -> float:
 @inline
 def _best_actions(table: Table, decision: Record) -> int:
     """A mask of the valid actions with the highest value."""
-    best, ties, rest = _best_value(table, decision), 0, decision.mask
+    best, ties, rest = -math.inf, 0, decision.mask
     while rest:
-        action = lowest_bit(rest)
-        ties |= int(table.values[decision.state, action] == best) << action
-        rest &= rest - 1
+        value, bit = table.values[decision.state, lowest_bit(rest)], rest & -rest
+        ties = bit if value > best else ties | bit * (value == best)
+        best = value if value > best else best
+        rest ^= bit
     return ties

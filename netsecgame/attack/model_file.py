@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from netsecgame.attack.model import Model, Route
 from netsecgame.attack.settings import Settings
-from netsecgame.attack.table import QTable
+from netsecgame.attack.table import BY_ENTRY, BY_STATE, QTable
 from netsecgame.attack.vocabulary import ACTION_COUNT, STATE_COUNT
 from netsecgame.errors import InputError
 from netsecgame.files import write_whole
@@ -22,12 +22,7 @@ from netsecgame.primitives.records import Array
 MODEL_FOLDER = Path("models")  # where models go, and are looked for, by default
 KIND = "netsecgame q-table"
 FORMAT = 1
-MAX_STATES = 1_000_000
 MAX_HEADER_BYTES = 64_000_000
-
-# One value for each state, or for each entry in the order of state and then action.
-_BY_STATE = ("keys", "offered")
-_BY_ENTRY = ("values", "updates", "earlier_updates")
 
 
 class _Header(BaseModel):
@@ -49,8 +44,8 @@ def save_model(model: Model, path: str | os.PathLike[str], overwrite: bool = Fal
     table, valid = model.table, model.table.valid()
     fields = _Header(**{name: getattr(model, name) for name in _Header.model_fields})
     header = json.dumps({"kind": KIND, "format": FORMAT} | fields.model_dump(mode="json"))
-    arrays = {name: getattr(table, name)[: table.size] for name in _BY_STATE}
-    arrays |= {name: getattr(table, name)[: table.size][valid] for name in _BY_ENTRY}
+    arrays = {name: getattr(table, name)[: table.size] for name in BY_STATE}
+    arrays |= {name: getattr(table, name)[: table.size][valid] for name in BY_ENTRY}
     archive = io.BytesIO()
     np.savez(archive, header=np.frombuffer(header.encode(), np.uint8), **arrays)
     return write_whole(Path(path), archive.getvalue(), overwrite)
@@ -94,25 +89,26 @@ def _read(archive: zipfile.ZipFile, path: str | os.PathLike[str]) -> Model:
 
 
 def _read_table(archive: zipfile.ZipFile) -> QTable:
-    keys, offered = (_array(archive, name, np.int64, MAX_STATES) for name in _BY_STATE)
-    if len(np.unique(keys)) != len(keys) or len(offered) != len(keys):
+    # A small file that claims many states would otherwise get memory for them all.
+    most = sum(member.compress_size for member in archive.infolist()) // 8
+    keys, offered, withheld = (_array(archive, name, np.int64, most) for name in BY_STATE)
+    if not len(np.unique(keys)) == len(keys) == len(offered) == len(withheld):
         raise ValueError("states do not match up")
     if not (
         (keys >= 0) & (keys < STATE_COUNT) & (offered > 0) & (offered >> ACTION_COUNT == 0)
     ).all():
         raise ValueError("unknown concepts")
     table = QTable.zeros(len(keys))
-    table.keys[:], table.offered[:] = keys, offered
+    table.keys[:], table.offered[:], table.withheld[:] = keys, offered, withheld
     valid, entries = table.valid(), table.entry_count()
-    for name in _BY_ENTRY:
-        cells = getattr(table, name)
-        stored = _array(archive, name, cells.dtype.type, entries)
+    for name, dtype in BY_ENTRY.items():
+        stored = _array(archive, name, dtype, entries)
         if (
             len(stored) != entries
             or not (np.isfinite(stored) if name == "values" else stored >= 0).all()
         ):
             raise ValueError("entries do not match up")
-        cells[valid] = stored
+        getattr(table, name)[valid] = stored
     return table
 
 

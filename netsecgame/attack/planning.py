@@ -235,7 +235,8 @@ def _plan_copy(
         and _may_aim(names, source, target)
         and _is_missing(knowledge, item)
     ):
-        stage = words.STAGE + mind.hosts[target].category
+        near = names.hosts[source].zone == names.hosts[target].zone
+        stage = (words.STAGE_NEAR if near else words.STAGE_FAR) + mind.hosts[target].category
         action = words.DELIVER if _is_destination(knowledge, target, item) else stage
         add(mind.agenda, action, Verb.ExfiltrateData.value, source, target, item)
 

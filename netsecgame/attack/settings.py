@@ -16,46 +16,56 @@ _MANY = 10**15
 
 
 def _reward(default: float, occasion: str) -> Any:
-    return Field(default, ge=-1e9, le=1e9, description=f"the inner reward for {occasion}")
+    return Field(default=default, ge=-1e9, le=1e9, description=f"the inner reward for {occasion}")
 
 
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True)
 
-    defender: str = Field("kappa", description="the detection strategy: none, any or kappa")
-    episodes: int = Field(300_000, ge=0, le=_MANY, description="how many to play in this run")
-    seed: int = Field(0, ge=0, lt=2**63, description="one seed gives one result")
+    defender: str = Field(default="kappa", description="the detection strategy: none, any or kappa")
+    episodes: int = Field(
+        default=300_000, ge=0, le=_MANY, description="how many to play in this run"
+    )
+    seed: int = Field(default=0, ge=0, lt=2**63, description="one seed gives one result")
     objective: Literal["reward", "win"] = Field(
-        "reward", description="learn for the inner rewards, or for the chance of a win alone"
+        default="reward",
+        description="learn for the inner rewards, or for the chance of a win alone",
     )
     update: Literal["backward", "textbook"] = Field(
-        "backward", description="replay each episode backwards, or update once a step"
+        default="backward", description="replay each episode backwards, or update once a step"
     )
     alpha: float | None = Field(
-        None, gt=0, le=1, description=f"selects the textbook update, whose step is {TEXTBOOK_ALPHA}"
+        default=None,
+        gt=0,
+        le=1,
+        description=f"selects the textbook update, whose step is {TEXTBOOK_ALPHA}",
     )
-    gamma: float = Field(0.97, ge=0, le=1, description="the discount")
-    epsilon_start: float = Field(0.5, ge=0, le=1, description="the first chance of exploring")
-    epsilon_end: float = Field(0.03, ge=0, le=1, description="the last chance of exploring")
+    gamma: float = Field(default=0.97, ge=0, le=1, description="the discount")
+    epsilon_start: float = Field(
+        default=0.5, ge=0, le=1, description="the first chance of exploring"
+    )
+    epsilon_end: float = Field(default=0.03, ge=0, le=1, description="the last chance of exploring")
     epsilon_max_episodes: int = Field(
-        200_000, ge=0, le=_MANY, description="episodes over which epsilon falls"
+        default=200_000, ge=0, le=_MANY, description="episodes over which epsilon falls"
     )
     reward_step: float = _reward(-1.0, "a step that ends nothing")
     reward_win: float = _reward(1000.0, "a win")
     reward_detection: float = _reward(-1000.0, "being detected")
     reward_timeout: float = _reward(-100.0, "running out of steps")
-    test_each: int = Field(20_000, ge=0, le=_MANY, description="episodes between tests; 0: none")
-    test_for: int = Field(2_000, ge=1, le=_MANY, description="episodes in each test")
+    test_each: int = Field(
+        default=20_000, ge=0, le=_MANY, description="episodes between tests; 0: none"
+    )
+    test_for: int = Field(default=2_000, ge=1, le=_MANY, description="episodes in each test")
     early_stop_threshold: float | None = Field(
-        None, ge=0, le=100, description="stop once a test wins this percentage"
+        default=None, ge=0, le=100, description="stop once a test wins this percentage"
     )
     store_models_every: int = Field(
-        0, ge=0, le=_MANY, description="episodes between checkpoints; 0: none"
+        default=0, ge=0, le=_MANY, description="episodes between checkpoints; 0: none"
     )
     experiment_name: str = Field(
-        "netsecgame", min_length=1, max_length=250, description="the MLflow experiment"
+        default="netsecgame", min_length=1, max_length=250, description="the MLflow experiment"
     )
-    experiment_id: str = Field("", max_length=250, description="a free label for the run")
+    experiment_id: str = Field(default="", max_length=250, description="a free label for the run")
 
     @field_validator("defender", "objective", "update", mode="before")
     @classmethod

@@ -8,12 +8,16 @@ import numpy as np
 from netsecgame.attack.vocabulary import ACTION_COUNT, ACTIONS, ConceptState
 from netsecgame.primitives.records import Array, grown
 
+BY_STATE = ("keys", "offered", "withheld")
+BY_ENTRY = {"values": np.float64, "updates": np.int64, "earlier_updates": np.int64}
+
 
 class Entry(NamedTuple):
     action: str
     value: float
     visits: int
     top: bool  # no action of its state has a higher value
+    always_valid: bool  # in this state, as far as training has seen
 
 
 @dataclass
@@ -23,18 +27,19 @@ class QTable:
     size: int
     keys: Array  # [state] the key of its `ConceptState`
     offered: Array  # [state] a bit for each action that has been valid there
+    withheld: Array  # [state] a bit for each action that has, at times, not been
     values: Array  # [state, action]
     updates: Array  # [state, action] since the last restart; these set the step sizes
     earlier_updates: Array  # [state, action] before it
 
     @classmethod
     def zeros(cls, size: int = 0) -> "QTable":
-        rows, cells = size, (size, ACTION_COUNT)
-        shapes = ((rows, int), (rows, int), (cells, float), (cells, int), (cells, int))
-        return cls(size, *(np.zeros(shape, dtype) for shape, dtype in shapes))
+        by_state = {name: np.zeros(size, np.int64) for name in BY_STATE}
+        by_entry = {name: np.zeros((size, ACTION_COUNT), kind) for name, kind in BY_ENTRY.items()}
+        return cls(size, **by_state, **by_entry)
 
     def reserve(self, capacity: int) -> None:
-        for name in ("keys", "offered", "values", "updates", "earlier_updates"):
+        for name in (*BY_STATE, *BY_ENTRY):
             setattr(self, name, grown(getattr(self, name)[: self.size], capacity))
 
     def restart_step_sizes(self) -> None:
@@ -48,7 +53,7 @@ class QTable:
 
     def visits(self) -> Array:
         """[state, action] how often training has played it."""
-        return self.updates[: self.size] + self.earlier_updates[: self.size]  # type: ignore[no-any-return]
+        return self.updates[: self.size] + self.earlier_updates[: self.size]
 
     def entry_count(self) -> int:
         return int(np.bitwise_count(self.offered[: self.size]).sum())
@@ -62,5 +67,8 @@ class QTable:
         visits = (self.updates[state_id] + self.earlier_updates[state_id]).tolist()
         actions = [action for action in range(ACTION_COUNT) if offered >> action & 1]
         actions.sort(key=lambda action: -values[action])
-        best = values[actions[0]]
-        return [Entry(ACTIONS[a], values[a], visits[a], values[a] == best) for a in actions]
+        best, withheld = values[actions[0]], int(self.withheld[state_id])
+        return [
+            Entry(ACTIONS[a], values[a], visits[a], values[a] == best, not withheld >> a & 1)
+            for a in actions
+        ]

@@ -1,5 +1,7 @@
 """`nsg`: arguments and terminal output. A command's module is imported only when it is run."""
 
+import atexit
+import gc
 import importlib
 import os
 import signal
@@ -23,6 +25,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     name, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
     # Until a command has something to save, Ctrl-C simply ends it, even inside the compiler.
     handler = signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # The libraries make a million lasting objects; sweeping them costs a second, and frees none.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         return _run(name, rest)
     except InputError as error:

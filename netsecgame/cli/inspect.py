@@ -18,7 +18,7 @@ from netsecgame.experiments import inspection
 from netsecgame.experiments.inspection import Comparison, StateView
 from netsecgame.files import check_destination, write_whole
 
-DEFAULT_STATES = 5
+DEFAULT_STATES = 3
 
 
 def add_arguments(parser: Parser) -> None:
@@ -57,8 +57,9 @@ def run(options: argparse.Namespace) -> int:
         say(f"The greedy route, in one game ({model.route.outcome} at step {model.route.length}):")
     lines = list(itertools.chain(*map(_lines, shown))) or [Text(), text("No state to show.")]
     output.console().print(Text("\n").join(lines), soft_wrap=True)
+    say()
+    say(text("* the top value   ? not always valid in this state", "dim"))
     if options.most_visited is None and next(views, None):
-        say()
         say(text(f"These are the {limit} most visited; --most_visited N shows more.", "dim"))
     return 0
 
@@ -137,7 +138,8 @@ def _lines(view: StateView) -> Iterator[Text]:
     )
     yield text(f"  {view.state}", "cyan")
     for entry in view.actions:
-        line = text(f"  {'*' if entry.top else ' '} {entry.value:9.2f}  {entry.action:48}")
+        action = entry.action + ("" if entry.always_valid else " ?")
+        line = text(f"  {'*' if entry.top else ' '} {entry.value:8.2f}  {action:49}")
         line.stylize("bold red" if entry.top else "green")
         line += text(f"{entry.visits:>9,} visits", "dim")
         if older and entry.action in older:
@@ -146,5 +148,7 @@ def _lines(view: StateView) -> Iterator[Text]:
         yield line
     if view.tied > sum(entry.top for entry in view.actions) > 0:
         yield text(f"    {view.tied} actions tie for the top", "dim")
+    if len(view.actions) == 1 and view.actions[0].top and not view.actions[0].always_valid:
+        yield text(f"    always valid, and next best: {view.fallback}", "dim")
     if view.move:
         yield text(f"    played as: {view.move}")

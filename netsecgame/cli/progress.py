@@ -1,7 +1,6 @@
-"""A progress bar on standard error, and Ctrl-C as a request to save and stop."""
+"""Notices and a progress bar, on standard error."""
 
 import contextlib
-import signal
 import sys
 import time
 from collections.abc import Iterator
@@ -29,7 +28,7 @@ class TerminalObserver(Observer):
             disable=not self._screen.is_terminal,
         )
         self._task = self._bar.add_task("starting", total=None, note="")
-        self._next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
+        self._next_line = 0.0
 
     def notice(self, message: str) -> None:
         output.notice(message, self._screen)
@@ -40,13 +39,14 @@ class TerminalObserver(Observer):
             self._next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
             self._screen.print(f"{label}: {done:,} of {total:,} episodes  {note}".rstrip())
 
+    def resume_signal(self, number: int) -> None:
+        """The command has yet to say where the model is, and exits by itself."""
+
     @contextlib.contextmanager
     def working(self) -> Iterator[None]:
+        self._next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
         with contextlib.ExitStack() as undo:
-            for number in (signal.SIGINT, signal.SIGTERM):
-                undo.callback(
-                    signal.signal, number, signal.signal(number, lambda *_: self.stop.set())
-                )
+            undo.enter_context(super().working())
             # MLflow starts up in a thread, which would hold up each return from a kernel by 5 ms.
             undo.callback(sys.setswitchinterval, sys.getswitchinterval())
             sys.setswitchinterval(1e-4)

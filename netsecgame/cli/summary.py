@@ -9,7 +9,7 @@ from netsecgame.attack.scores import RATES, Score
 from netsecgame.cli.output import print_steps, print_table, say, text
 from netsecgame.experiments.result import TrainingResult
 from netsecgame.game.moves import Outcome
-from netsecgame.tracking import DEFAULT_URI
+from netsecgame.tracking.store import DEFAULT_URI
 
 _ROUTE_LINES = 40
 
@@ -54,10 +54,9 @@ def _print_heading(result: TrainingResult) -> None:
 
 def _print_scores(result: TrainingResult, test: Score, untrained: Score) -> None:
     say()
-    print_table(
-        ("", "wins", "detected", "timed out", "steps to win"),
-        [_score_row("trained", test, "bold"), _score_row("untrained", untrained, "")],
-    )
+    labels = ("wins", "detected", "timed out", "steps to win")
+    columns = (labels, _score_column(test, "bold"), _score_column(untrained, ""))
+    print_table(("", "trained", "untrained"), zip(*columns, strict=True))
     figures = test.as_dict()
     say(text(f"{test.episodes:,} greedy games each, with 95% intervals", "dim"))
     say(
@@ -68,21 +67,21 @@ def _print_scores(result: TrainingResult, test: Score, untrained: Score) -> None
         say(f"The table had not seen {figures['unseen_state_rate']:.1f}% of the states met.")
 
 
-def _score_row(label: str, score: Score, style: str) -> list[object]:
+def _score_column(score: Score, style: str) -> list[object]:
     def rate(outcome: Outcome) -> Text:
         low, high = score.interval(outcome)
         return text(f"{score.rate(outcome):5.1f}%", style) + text(f" ({low:.1f}-{high:.1f})", "dim")
 
     steps = score.length(Outcome.WON)
-    return [label, *map(rate, RATES.values()), f"{steps.mean:.1f}" if steps else "-"]
+    return [*map(rate, RATES.values()), f"{steps.mean:5.1f}" if steps else "    -"]
 
 
 def _advice(result: TrainingResult, test: Score) -> Iterator[str]:
     settings = result.model.settings
     if result.hiding:
         yield (
-            "The attacker has learned to hide: it runs out the clock, since a timeout costs it less "
-            "than detection. That flatters the defender; judge one with --objective win."
+            "The attacker has learned to hide: it runs out the clock, since a timeout costs it "
+            "less than detection. That flatters the defender; judge one with --objective win."
         )
     elif not test.counts[Outcome.WON] and not test.counts[Outcome.DETECTED]:
         yield "The attacker never wins. `nsg scenario check` says whether it can."

@@ -17,29 +17,28 @@ WATCH = record(
     fn=np.float64,
     reported_at=np.int64,
     busy_at=np.int64,  # when one of its events last happened
-    host=np.int64,
-    sensor=np.int64,
+    host=np.uint32,
     live=np.bool_,  # its last report still counts
 )
 WATCHED_HOST = record(
-    post=np.int64,  # a random key for its post
+    post=np.uint32,
+    no_reports=np.int64,  # a random key for that post
     reports=np.int64,  # that key XOR the keys of its live watches: names the set of reports
     attacked_at=np.int64,
-    first_watch=np.int64,
-    end_watch=np.int64,
+    first_watch=np.uint32,
     alarm=np.bool_,
     changed=np.bool_,
 )
 # A benign `event` on the host `site`, or with event NONE, a false positive of the watch `site`.
-NOISE = record(event=np.int64, site=np.int64)
+NOISE = record(event=np.int64, site=np.uint32)
 CLOCK = record(
     now=np.int64,  # runs on across episodes, so old time stamps need no clearing
     began_at=np.int64,
     window=np.int64,
     next_noise=np.float64,  # a position on the line of `hazards`
     guide_scale=np.float64,  # cells of the guide to one unit of that line
-    live_count=np.int64,
-    changed_count=np.int64,
+    live_count=np.uint32,
+    changed_count=np.uint32,
     false_alarms=np.int64,
     caught_on=np.int64,  # the host of a true alarm, or NONE
 )
@@ -48,7 +47,8 @@ CLOCK = record(
 class Monitor(NamedTuple):
     hosts: Array  # [host] WATCHED_HOST
     watches: Array  # [watch] WATCH, grouped by host
-    detects: Array  # [event, sensor] bool; attack events first, then benign ones
+    witnesses: Array  # the watches that detect an event, counted from their host's first
+    witness_bounds: Array  # [post, event + 1] into `witnesses`; attack events come first
     noise: Array  # [source] NOISE, benign events first
     hazards: Array  # [source + 1] the sum of -log(1 - rate) over all earlier sources
     guide: Array  # [cell] the first source that can own a point in that even slice of the line
@@ -64,44 +64,59 @@ def new_monitor(scenario: Scenario, posts: list[Post]) -> Monitor:
     event_index = {name: index for index, name in enumerate((*spec.events, *spec.benign))}
 
     counts = [len(post.sensors) for post in posts]
-    post_keys = {post: keys.integers(2**63) for post in posts}
+    post_index = {post: index for index, post in enumerate(dict.fromkeys(posts))}
     hosts = np.zeros(len(posts), WATCHED_HOST)
-    hosts["post"] = [post_keys[post] for post in posts]
-    hosts["end_watch"] = np.cumsum(counts)
-    hosts["first_watch"] = hosts["end_watch"] - counts
+    hosts["post"] = [post_index[post] for post in posts]
+    hosts["no_reports"] = keys.integers(2**63, size=len(post_index))[hosts["post"]]
+    hosts["first_watch"] = np.cumsum(counts) - counts
 
     watches = np.zeros(sum(counts), WATCH)
     watches["host"] = np.repeat(np.arange(len(posts)), counts)
-    watches["sensor"] = [sensor_index[name] for post in posts for name in post.sensors]
-    watches["key"] = keys.integers(2**63, size=len(sensor_index))[watches["sensor"]]
-    watches["fn"] = np.array([sensor.fn for sensor in spec.sensors.values()])[watches["sensor"]]
+    sensors = [sensor_index[name] for post in posts for name in post.sensors]
+    watches["key"] = keys.integers(2**63, size=len(sensor_index))[sensors]
+    watches["fn"] = np.array([sensor.fn for sensor in spec.sensors.values()])[sensors]
 
     detects = np.zeros((len(event_index), len(sensor_index)), bool)
     for sensor, events in scenario.detects.items():
         detects[[event_index[event] for event in events], sensor_index[sensor]] = True
 
-    noise, hazards = _noise(scenario, watches, event_index)
+    noise, hazards = _noise(scenario, sensors, event_index)
     cells = _GUIDE_CELLS * len(hazards)
     guide_scale = cells / max(hazards[-1], 1e-9)
     return Monitor(
         hosts,
         watches,
-        detects,
+        *_witnesses(detects, [[sensor_index[s] for s in post.sensors] for post in post_index]),
         noise,
         hazards,
-        guide=np.maximum(np.searchsorted(hazards * guide_scale, np.arange(cells + 1)) - 1, 0),
-        live=np.zeros(len(watches), np.int64),
-        changed=np.zeros(len(hosts), np.int64),
+        guide=np.maximum(
+            np.searchsorted(hazards * guide_scale, np.arange(cells + 1)) - 1, 0
+        ).astype(np.uint32),
+        live=np.zeros(len(watches), np.uint32),
+        changed=np.zeros(len(hosts), np.uint32),
         clock=new(CLOCK, window=spec.window, guide_scale=guide_scale, caught_on=NONE),
     )
 
 
-def _noise(scenario: Scenario, watches: Array, event_index: dict[str, int]) -> tuple[Array, Array]:
+def _witnesses(detects: Array, sensors_by_post: list[list[int]]) -> tuple[Array, Array]:
+    witnesses, bounds = [], np.zeros((len(sensors_by_post), len(detects) + 1), np.uint32)
+    total = 0
+    for post, sensors in enumerate(sensors_by_post):
+        events, offsets = detects[:, sensors].nonzero()
+        bounds[post] = total + np.searchsorted(events, np.arange(len(detects) + 1))
+        witnesses.append(offsets)
+        total += len(offsets)
+    return np.concatenate(witnesses).astype(np.uint32), bounds
+
+
+def _noise(
+    scenario: Scenario, sensors: list[int], event_index: dict[str, int]
+) -> tuple[Array, Array]:
     benign = scenario.benign_hosts
     sources = [(event_index[name], host) for name in benign for host in benign[name].tolist()]
-    sources += [(NONE, watch) for watch in range(len(watches))]
+    sources += [(NONE, watch) for watch in range(len(sensors))]
     fp = np.array([sensor.fp for sensor in scenario.spec.sensors.values()])
     rates = [np.full(len(benign[name]), scenario.spec.benign[name].rate) for name in benign]
     with np.errstate(divide="ignore"):
-        hazards = -np.log1p(-np.concatenate([[0.0], *rates, fp[watches["sensor"]]]))
+        hazards = -np.log1p(-np.concatenate([[0.0], *rates, fp[sensors]]))
     return np.array(sources, NOISE), np.cumsum(np.minimum(hazards, _CERTAIN))

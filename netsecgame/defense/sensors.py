@@ -19,7 +19,7 @@ def warm_up(monitor: Monitor, stream: Record) -> None:
         monitor.watches[monitor.live[position]].live = False
     for host in range(len(monitor.hosts)):
         watched = monitor.hosts[host]
-        watched.reports = watched.post
+        watched.reports = watched.no_reports
         watched.alarm = watched.changed = False
     clock.live_count = clock.changed_count = clock.false_alarms = 0
     clock.caught_on = NONE
@@ -94,12 +94,13 @@ def respond(monitor: Monitor, verdicts: Array) -> bool:
 
 @inline
 def _expose(monitor: Monitor, event: int, host: int, stream: Record) -> None:
-    for index in range(monitor.hosts[host].first_watch, monitor.hosts[host].end_watch):
-        watch = monitor.watches[index]
-        if monitor.detects[event, watch.sensor]:
-            watch.busy_at = monitor.clock.now
-            if uniform(stream) >= watch.fn:
-                _report(monitor, index)
+    watched = monitor.hosts[host]
+    bounds = monitor.witness_bounds[watched.post]
+    for position in range(bounds[event], bounds[event + 1]):
+        index = watched.first_watch + monitor.witnesses[position]
+        monitor.watches[index].busy_at = monitor.clock.now
+        if uniform(stream) >= monitor.watches[index].fn:
+            _report(monitor, index)
 
 
 @inline
@@ -132,4 +133,4 @@ def _source_at(monitor: Monitor, point: float) -> int:
     position = monitor.guide[int(point * monitor.clock.guide_scale)]
     while monitor.hazards[position + 1] <= point:
         position += 1
-    return int(position)
+    return position

@@ -12,6 +12,8 @@ from netsecgame.attack.vocabulary import ACTIONS, ConceptState
 from netsecgame.files import claim
 from netsecgame.game.moves import Move
 from netsecgame.game.translation import Translator
+from netsecgame.game.views import StateReader
+from netsecgame.game_components import GameState
 from netsecgame.primitives.index import ABSENT
 
 FORMAT = 1
@@ -31,7 +33,8 @@ class ActionLog:
             lambda move: translator.action(move).as_dict
         )
         self._words = functools.lru_cache(_REMEMBERED)(lambda key: str(ConceptState.from_key(key)))
-        self._state = b"", ""
+        self._reader = StateReader(translator)
+        self._state = GameState(), GameState().as_json()
 
     def write(self, series: Series) -> None:
         """Log the step that `series` has just played, before anything is learned from it."""
@@ -71,11 +74,9 @@ class ActionLog:
     def _state_json(self) -> str:
         """Many steps teach the attacker nothing, and its state is most of a line."""
         scene = self._arena.scene
-        knowledge = scene.player.knowledge
-        known = (knowledge.hosts, knowledge.zones, knowledge.services, knowledge.items)
-        source = b"".join(array.tobytes() for array in known)
-        if source != self._state[0]:
-            self._state = source, self._translator.state(knowledge, scene.world, {}).as_json()
+        state = self._reader.read(scene.player.knowledge, scene.world, {})
+        if state != self._state[0]:
+            self._state = state, state.as_json()
         return self._state[1]
 
     @contextlib.contextmanager

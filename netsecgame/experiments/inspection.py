@@ -20,6 +20,7 @@ class StateView:
     visits: int
     actions: list[Entry]  # by falling value
     tied: int  # how many actions share the top value
+    fallback: str  # the best of the actions that are always valid here
     older_values: dict[str, float] | None = None  # empty for a state that the older table lacks
     move: str | None = None  # what the attacker did here on its route
 
@@ -73,7 +74,7 @@ class Comparison:
 
 def _top(table: QTable) -> Array:
     values = np.where(table.valid(), table.values[: table.size], -np.inf)
-    return values == values.max(axis=1, keepdims=True)  # type: ignore[no-any-return]
+    return values == values.max(axis=1, keepdims=True)
 
 
 def view_states(
@@ -97,6 +98,7 @@ def view_states(
                 visits=sum(entry.visits for entry in entries),
                 actions=shown,
                 tied=sum(entry.top for entry in entries),
+                fallback=next((e.action for e in entries if e.always_valid), "wait"),
                 older_values=comparison.older_values(state_id) if comparison else None,
                 move=move,
             )
@@ -108,7 +110,7 @@ def as_csv(views: Iterable[StateView], compared: bool) -> bytes:
     writer = csv.writer(text)
     writer.writerow(["state_id", "state", "action", "value", "visits", *["older_value"] * compared])
     for view in views:
-        for action, value, visits, _ in view.actions:
+        for action, value, visits, *_ in view.actions:
             older = [(view.older_values or {}).get(action)] * compared
             writer.writerow([view.state_id, view.state, action, value, visits, *older])
     return text.getvalue().encode()

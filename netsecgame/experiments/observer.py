@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import signal
 import threading
 from collections.abc import Iterator
 
@@ -20,7 +21,23 @@ class Observer:
     def progress(self, label: str, done: int, total: int, note: str) -> None:
         pass
 
+    def resume_signal(self, number: int) -> None:
+        """Called when the work is safe, with a signal that was held back until then."""
+        signal.raise_signal(number)
+
     @contextlib.contextmanager
     def working(self) -> Iterator[None]:
-        """Surrounds the part of the work in which there is something to lose."""
-        yield
+        """While there is something to lose, Ctrl-C and `kill` only ask the work to stop."""
+        held: list[int] = []
+
+        def hold(number: int, _frame: object) -> None:
+            held.append(number)
+            self.stop.set()
+
+        with contextlib.ExitStack() as undo:
+            if threading.current_thread() is threading.main_thread():
+                for number in (signal.SIGINT, signal.SIGTERM):
+                    undo.callback(signal.signal, number, signal.signal(number, hold))
+            yield
+        if held:
+            self.resume_signal(held[0])

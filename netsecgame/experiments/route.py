@@ -4,7 +4,7 @@ import itertools
 import statistics
 from typing import NamedTuple
 
-from netsecgame.attack.arena import CHUNK_STEPS, Arena, Purpose, Series
+from netsecgame.attack.arena import Arena, Purpose, Series
 from netsecgame.attack.model import Model, Route, RouteStep
 from netsecgame.attack.vocabulary import ACTIONS
 from netsecgame.game.moves import Move, Outcome
@@ -12,6 +12,7 @@ from netsecgame.game.narration import narrate
 from netsecgame.primitives.index import ABSENT
 
 GAMES = 51
+MAX_SAMPLED_STEPS = 50_000
 MAX_TOLD_STEPS = 1_000
 
 
@@ -41,7 +42,7 @@ def typical_route(arena: Arena, model: Model) -> Route:
 def _sample(arena: Arena, model: Model) -> list[_Game]:
     series = Series(arena, model, Purpose.EXAMPLE)
     games: list[_Game] = []
-    while len(games) < GAMES and sum(game.length for game in games) < CHUNK_STEPS:
+    while len(games) < GAMES and sum(game.length for game in games) < MAX_SAMPLED_STEPS:
         series.advance(series.episode + 1)
         decisions, moves = arena.trail()
         told = decisions[:MAX_TOLD_STEPS]

@@ -6,7 +6,6 @@ import time
 from pathlib import Path
 from typing import Any
 
-from netsecgame import tracking
 from netsecgame.attack import arena
 from netsecgame.attack.arena import Arena, Purpose, Series
 from netsecgame.attack.model import Model
@@ -22,6 +21,8 @@ from netsecgame.experiments.result import TrainingResult
 from netsecgame.experiments.route import typical_route
 from netsecgame.game.moves import Outcome
 from netsecgame.scenario.loading import ScenarioSource, load_scenario
+from netsecgame.tracking.store import choose_uri, redact
+from netsecgame.tracking.tracker import Tracker
 
 TRUST_EPISODES = 1_000
 
@@ -49,7 +50,7 @@ def train(
         observer.notice("compiling the game, which takes some 15 seconds, once")
     Series(job.arena, job.model, Purpose.EXAMPLE).finish(1)
     with observer.working():
-        return _Run(job, observer, tracking.choose_uri(tracking_uri)).carry_out()
+        return _Run(job, observer, choose_uri(tracking_uri)).carry_out()
 
 
 class _Run:
@@ -64,7 +65,10 @@ class _Run:
     def carry_out(self) -> TrainingResult:
         result, status = self.result, "FAILED"
         try:
-            self._test_only() if self.job.testing else self._train()
+            if self.job.testing:
+                self._test_only()
+            else:
+                self._train()
             status = "KILLED" if result.interrupted else "FINISHED"
         finally:
             if self.log:
@@ -73,10 +77,8 @@ class _Run:
             self.tracker.finish(status, self.observer.stop)
             self._report_problems()
         if self.tracker.run_id:
-            result.run_id, result.tracking_uri = (
-                self.tracker.run_id,
-                tracking.redact(self.tracker.uri),
-            )
+            result.run_id = self.tracker.run_id
+            result.tracking_uri = redact(self.tracker.uri)
         return result
 
     def _test_only(self) -> None:
@@ -84,7 +86,6 @@ class _Run:
             self.observer.notice(f"{change} since the model was trained")
         self._final_test(Purpose.TESTING, self.settings.episodes)
         self.model.route = typical_route(self.job.arena, self.model)
-        self.tracker.await_run(self.observer.stop)
 
     def _train(self) -> None:
         model, settings, result = self.model, self.settings, self.result
@@ -112,7 +113,6 @@ class _Run:
         self._final_test(
             Purpose.CONFIRMATION if result.stopped_early else Purpose.TEST, settings.test_for
         )
-        self.tracker.await_run(self.observer.stop)
         result.path = self._save(self.job.model_out)
         self.tracker.log_file(result.path)
 
@@ -182,6 +182,7 @@ class _Run:
 
     def _save(self, path: Path) -> Path:
         self.model.route = typical_route(self.job.arena, self.model)
+        self.tracker.await_run(self.observer.stop)
         self.model.run_id = self.tracker.run_id
         try:
             return save_model(self.model, path, self.job.overwrite)
@@ -204,7 +205,7 @@ def _is_due(episodes: int, period: int) -> bool:
     return period > 0 and episodes % period == 0
 
 
-def _open_tracker(job: Job, uri: str) -> tracking.Tracker:
+def _open_tracker(job: Job, uri: str) -> Tracker:
     model, settings = job.model, job.model.settings
     params = settings.model_dump() | {
         "scenario": model.scenario_name,
@@ -217,6 +218,6 @@ def _open_tracker(job: Job, uri: str) -> tracking.Tracker:
     name = f"{'test' if job.testing else 'train'} {model.scenario_name} vs {settings.defender}"
     if settings.experiment_id:
         name += f". ID {settings.experiment_id}"
-    tracker = tracking.Tracker(uri, settings.experiment_name, name, params, parent=model.run_id)
+    tracker = Tracker(uri, settings.experiment_name, name, params, parent=model.run_id)
     tracker.log_text("scenario.yaml", job.arena.scenario.as_yaml())
     return tracker

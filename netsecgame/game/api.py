@@ -8,10 +8,12 @@ import numpy as np
 
 from netsecgame.errors import InputError, suggest
 from netsecgame.game.addresses import move_addresses
+from netsecgame.game.layout import Names
 from netsecgame.game.logs import Logs
 from netsecgame.game.match import Match
 from netsecgame.game.moves import Outcome
 from netsecgame.game.translation import Translator
+from netsecgame.game.views import StateReader
 from netsecgame.game_components import IP, Action, AgentRole, Observation
 from netsecgame.scenario.loading import DEFAULT_SCENARIO, ScenarioSource, load_scenario
 
@@ -35,7 +37,7 @@ class Game:
             raise InputError("a game needs a player; list at least one role")
         self._match = Match(self.scenario, defender, self.roles)
         self._first_names = self._match.layout.names
-        self._translator = Translator(self.scenario, self._first_names)
+        self._use_names(self._first_names)
         self._match.seed(np.random.default_rng())
         self.reset(seed)
 
@@ -49,9 +51,7 @@ class Game:
             generator = np.random.default_rng(seed)
             self._match.seed(generator)
             if randomize_topology:
-                names = move_addresses(self.scenario, self._first_names, generator)
-                self._match.layout = self._match.layout._replace(names=names)
-                self._translator = Translator(self.scenario, names)
+                self._use_names(move_addresses(self.scenario, self._first_names, generator))
         self._match.begin()
         self._logs = Logs(self._match)
         return self.observe()
@@ -69,7 +69,7 @@ class Game:
         """The player's view after its last step. A Defender's result is final once all is over."""
         number, match = self._number(player), self._match
         knowledge = match.players[number].knowledge
-        state = self._translator.state(knowledge, match.world, self._logs.seen[number])
+        state = self._readers[number].read(knowledge, match.world, self._logs.seen[number])
         reward, reason = match.result(number)
         return Observation(state, reward, bool(reason), {"end_reason": reason} if reason else {})
 
@@ -91,6 +91,11 @@ class Game:
         now = {host.ip.ip: ip.ip for host, ip in pairs}
         description = self.scenario.spec.goal.description
         return re.sub(r"\b\d+(\.\d+){3}", lambda found: now.get(found[0], found[0]), description)
+
+    def _use_names(self, names: Names) -> None:
+        self._match.layout = self._match.layout._replace(names=names)
+        self._translator = Translator(self.scenario, names)
+        self._readers = [StateReader(self._translator) for _ in self.roles]
 
     def _number(self, player: int | str) -> int:
         if isinstance(player, str):

@@ -1,5 +1,7 @@
 """How an episode starts, what the sensors get to see of a step, and how it ends."""
 
+import numpy as np
+
 from netsecgame.defense import sensors
 from netsecgame.defense.monitor import Monitor
 from netsecgame.game.layout import (
@@ -65,14 +67,13 @@ def _cause_events(
     category = Category.UNKNOWN.value
     if move.verb == Verb.ExploitService and move.subject != NONE:
         category = layout.names.categories[move.subject]
-    leaves_site = _leaves_site(layout, move)
-    for event in range(len(layout.triggers)):
-        trigger = layout.triggers[event]
-        direction_fits = trigger.outside if leaves_site else trigger.inside
-        if (trigger.verb == move.verb) & direction_fits & (trigger.services >> category & 1):
-            for position in range(1 if trigger.at_source else world.counts.logged):
-                host = move.source if trigger.at_source else world.logged[position]
-                sensors.attack(monitor, event, host, stream)
+    events = layout.triggers[move.verb, category, np.int64(_leaves_site(layout, move))]
+    event = bits.next_member(events, NONE)
+    while event != NONE:
+        for position in range(1 if layout.at_source[event] else world.counts.logged):
+            host = move.source if layout.at_source[event] else world.logged[position]
+            sensors.attack(monitor, event, host, stream)
+        event = bits.next_member(events, event)
 
 
 @inline

@@ -1,5 +1,6 @@
 """The parts of a scenario that no action changes, as arrays."""
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from netsecgame.game_components import PRIVATE_RANGES
 from netsecgame.jit import inline
 from netsecgame.primitives.bits import bit_sets
 from netsecgame.primitives.records import Array, record
-from netsecgame.scenario.categories import SERVICE_CATEGORIES, Category, categorize
+from netsecgame.scenario.categories import SERVICE_CATEGORIES, categorize
 from netsecgame.scenario.model import NONE, Scenario
 
 LOGFILE_ITEM = 0
@@ -18,13 +19,8 @@ _PRIVATE = tuple((int(network[0]), int(network[-1])) for network in PRIVATE_RANG
 
 HOST_NAME = record(address=np.int64, zone=np.int64)
 ZONE_NAME = record(first_address=np.int64, last_address=np.int64)
-HOST = record(machine=np.int64, group=np.int64)
-ZONE = record(first_host=np.int64, end_host=np.int64, below=np.int64, above=np.int64)
-# An attack event. `services` has a bit for each category; `inside` and `outside` say whether
-# traffic that stays on the site, and traffic that leaves it, causes the event.
-TRIGGER = record(
-    verb=np.int8, services=np.int8, inside=np.bool_, outside=np.bool_, at_source=np.bool_
-)
+HOST = record(machine=np.uint32, group=np.uint32)
+ZONE = record(first_host=np.uint32, end_host=np.uint32, below=np.int64, above=np.int64)
 
 
 class Names(NamedTuple):
@@ -46,7 +42,8 @@ class Layout(NamedTuple):
     remote_services: Array  # bit set of the services that are not local
     items: Array  # [machine] bit set of the items there at the start
     random_start: Array  # hosts, repeated to weigh them
-    triggers: Array  # [attack event] TRIGGER
+    triggers: Array  # [verb, service category, leaves the site] bit set of the events caused
+    at_source: Array  # [attack event] bool
 
 
 @inline
@@ -82,6 +79,7 @@ def new_layout(scenario: Scenario) -> Layout:
         items=bit_sets(items, len(scenario.items)),
         random_start=np.array(scenario.random_start, np.int64),
         triggers=_triggers(scenario),
+        at_source=np.array([e.at == "source" for e in scenario.spec.events.values()], bool),
     )
 
 
@@ -125,12 +123,16 @@ def _firewall(scenario: Scenario) -> tuple[list[int], Array]:
 
 
 def _triggers(scenario: Scenario) -> Array:
-    triggers = np.zeros(len(scenario.spec.events), TRIGGER)
-    for trigger, event in zip(triggers, scenario.spec.events.values(), strict=True):
-        categories = {Category[name.upper()] for name in event.service} or SERVICE_CATEGORIES
-        trigger.verb = Verb[event.action]
-        trigger.services = sum(1 << category for category in categories)
-        trigger.inside = event.leaves_site is not True
-        trigger.outside = event.leaves_site is not False
-        trigger.at_source = event.at == "source"
-    return triggers
+    events = scenario.spec.events.values()
+    kinds = itertools.product(Verb, SERVICE_CATEGORIES, (False, True))
+    caused = [
+        [
+            index
+            for index, event in enumerate(events)
+            if event.action == verb.name
+            and (not event.service or category.name.lower() in event.service)
+            and event.leaves_site in (None, leaves_site)
+        ]
+        for verb, category, leaves_site in kinds
+    ]
+    return bit_sets(caused, len(events)).reshape(len(Verb), len(SERVICE_CATEGORIES), 2, -1)

@@ -1,13 +1,13 @@
 """The text of each host's logfile, and what each player has read of it."""
 
 import dataclasses
-import json
 from collections import defaultdict
 
 from netsecgame.game.layout import LOGFILE_ITEM
 from netsecgame.game.match import Match
 from netsecgame.game.moves import Move, Verb
 from netsecgame.game_components import LOGFILE, Action, Data
+from netsecgame.primitives import bits
 
 
 class Logs:
@@ -23,15 +23,15 @@ class Logs:
         hosts, logged = self._match.scenario.hosts, self._match.logged()
         if not logged:
             return
-        source = action.parameters["source_host"].ip
-        entry = json.dumps({"source_host": source, "action_type": action.type})
+        entry = f'{{"source_host": "{action.parameters["source_host"]}", "action_type": "{action.type}"}}'
         for host in logged:
             self._entries[hosts[host].machine].append(entry)
-        controlled = self._match.players[number].knowledge.hosts["controlled"]
-        if move.verb == Verb.FindData and controlled[move.target]:
+        knowledge = self._match.players[number].knowledge
+        if move.verb == Verb.FindData and knowledge.hosts["controlled"][move.target]:
             text = f"[{', '.join(self._entries[hosts[move.target].machine])}]"
             self.seen[number][move.target] = dataclasses.replace(
                 LOGFILE, size=len(text), content=text
             )
         elif move.verb == Verb.ExfiltrateData and move.subject == LOGFILE_ITEM:
-            self.seen[number].setdefault(move.target, action.parameters["data"])
+            if bits.has(knowledge.items[move.target], LOGFILE_ITEM):
+                self.seen[number].setdefault(move.target, action.parameters["data"])

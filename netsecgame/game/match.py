@@ -60,7 +60,7 @@ class Match:
 
     def logged(self) -> list[int]:
         """The hosts that the last move arrived at."""
-        return self.world.logged[: self.world.counts["logged"]].tolist()  # type: ignore[no-any-return]
+        return self.world.logged[: self.world.counts["logged"]].tolist()
 
     def outcome(self, number: int) -> Outcome:
         return Outcome(self.players[number].knowledge.progress["outcome"])

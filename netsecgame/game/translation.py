@@ -1,23 +1,18 @@
 """Between the objects that players use and the numbers that the rules use."""
 
-import numpy as np
+from collections.abc import Callable
 
 from netsecgame.errors import InputError
-from netsecgame.game.layout import LOGFILE_ITEM, Names
+from netsecgame.game.layout import Names
 from netsecgame.game.moves import Move, Verb
-from netsecgame.game.state import Knowledge, World
 from netsecgame.game_components import (
     IP,
     PARAMETER_TYPES,
     PARAMETERS,
     Action,
     ActionType,
-    Data,
-    GameState,
     Network,
 )
-from netsecgame.primitives import bits
-from netsecgame.primitives.records import Array
 from netsecgame.scenario.model import NONE, Scenario
 
 
@@ -52,7 +47,7 @@ class Translator:
 
     def action(self, move: Move) -> Action:
         action_type = ActionType[Verb(move.verb).name]
-        values = {
+        values: dict[str, Callable[[], object]] = {
             "source_host": lambda: self.ips[move.source],
             "target_host": lambda: self.ips[move.target],
             "target_network": lambda: _network(move.first_address, move.last_address),
@@ -62,32 +57,6 @@ class Translator:
         }
         return Action(action_type, {name: values[name]() for name in PARAMETERS[action_type]})
 
-    def state(self, knowledge: Knowledge, world: World, logs: dict[int, Data]) -> GameState:
-        """The player's state. `logs` holds the logfile as it has seen it on each host."""
-
-        def item(host: int, index: int) -> Data:
-            return (index == LOGFILE_ITEM and logs.get(host)) or self.scenario.items[index]
-
-        services = self.scenario.services
-        return GameState(
-            controlled_hosts=frozenset(self.ips[h] for h in _set(knowledge.hosts["controlled"])),
-            known_hosts=frozenset(self.ips[h] for h in _set(knowledge.hosts["known"])),
-            known_networks=frozenset(self.networks[zone] for zone in _set(knowledge.zones)),
-            known_services={
-                self.ips[host]: frozenset(
-                    services[i] for i in bits.members(knowledge.services[host])
-                )
-                for host in _set(knowledge.services.any(axis=1))
-            },
-            known_data={
-                self.ips[host]: frozenset(
-                    item(host, i) for i in bits.members(knowledge.items[host])
-                )
-                for host in _set(knowledge.items.any(axis=1))
-            },
-            known_blocks=_known_blocks(knowledge, world),
-        )
-
     def _host(self, ip: IP) -> int:
         if ip not in self.hosts:
             int(ip)  # A wrong address is a wasted move, but a malformed one is the caller's bug.
@@ -95,7 +64,7 @@ class Translator:
 
     def _range(self, network: Network) -> tuple[int, int]:
         if known := self._ranges.get(network):
-            return known  # type: ignore[no-any-return]
+            return known
         addresses = network.addresses()
         return int(addresses[0]), int(addresses[-1])
 
@@ -113,15 +82,3 @@ def _network(first_address: int, last_address: int) -> Network:
     return Network(
         IP.from_int(first_address).ip, 32 - int(last_address - first_address).bit_length()
     )
-
-
-def _set(flags: Array) -> list[int]:
-    return flags.nonzero()[0].tolist()
-
-
-def _known_blocks(knowledge: Knowledge, world: World) -> dict[IP, frozenset[IP]]:
-    blocks: dict[IP, frozenset[IP]] = {}
-    for block, side in np.argwhere(knowledge.blocks).tolist():
-        pair = [IP.from_int(address) for address in world.blocks["addresses"][block]]
-        blocks[pair[side]] = blocks.get(pair[side], frozenset()) | {pair[1 - side]}
-    return blocks

@@ -8,7 +8,7 @@ from numba.extending import lower_builtin, type_callable
 
 from netsecgame.jit import inline
 from netsecgame.primitives.randomness import below
-from netsecgame.primitives.records import Array, Record
+from netsecgame.primitives.records import Array, Record, where
 
 WORD = 64
 
@@ -23,7 +23,7 @@ def bit_sets(sets: Sequence[Iterable[int]], universe: int) -> Array:
 
 
 def members(row: Array) -> list[int]:
-    return np.flatnonzero(np.unpackbits(row.view(np.uint8), bitorder="little")).tolist()
+    return where(np.unpackbits(row.view(np.uint8), bitorder="little"))
 
 
 def lowest_bit(word: int | np.int64) -> int:
@@ -69,6 +69,8 @@ def clear(rows: Array) -> None:
 @inline
 def draw_bit(word: int, stream: Record) -> int:
     """The position of one of the bits that are set, each as likely as the next."""
+    if not word & (word - 1):
+        return lowest_bit(word)
     count, rest = 0, word
     while rest:
         count, rest = count + 1, rest & (rest - 1)

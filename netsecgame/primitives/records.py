@@ -1,4 +1,7 @@
-"""Arrays whose elements have named fields, read alike by Python and by compiled code."""
+"""Arrays whose elements have named fields, read alike by Python and by compiled code.
+
+A field that indexes an array in a hot loop is unsigned, which spares numba's test for negatives.
+"""
 
 from typing import Any, TypeAlias
 
@@ -26,3 +29,8 @@ def grown(array: Array, length: int) -> Array:
     larger = np.zeros((length, *array.shape[1:]), array.dtype)
     larger[: len(array)] = array
     return larger
+
+
+def where(flags: Any) -> list[int]:
+    """The positions that are true."""
+    return flags.nonzero()[0].tolist()

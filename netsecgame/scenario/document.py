@@ -46,7 +46,7 @@ class Node:
             found = (child for name, child in self.value.items() if fold(name) == fold(str(key)))
             return next(found, None)
         if isinstance(self.value, list) and isinstance(key, int) and key < len(self.value):
-            return self.value[key]  # type: ignore[no-any-return]
+            return self.value[key]
         return None
 
     def error(self, path: Field, problem: str) -> InputError:

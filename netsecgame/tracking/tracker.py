@@ -1,63 +1,28 @@
 """Logging to MLflow from a background thread, so that it can neither slow nor stop the work."""
 
 import contextlib
-import os
 import queue
-import re
-import sqlite3
-import tempfile
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from netsecgame.errors import InputError
 from netsecgame.provenance import provenance
+from netsecgame.tracking.store import OFF, configure, connect, redact, sqlite_file
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
-DEFAULT_URI = "sqlite:///mlflow.db"
-OFF = "none"
-# MLflow reads these as it is imported. Its own retries would wait four minutes for a dead server.
-_ENVIRONMENT = {
-    "MLFLOW_DISABLE_TELEMETRY": "true",
-    "MLFLOW_LOGGING_LEVEL": "CRITICAL",
-    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
-    "MLFLOW_HTTP_REQUEST_TIMEOUT": "3",
-    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
-    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
-}
-_SQLITE = "sqlite:///"
 _SECONDS_TO_CONNECT = 12
 _SECONDS_TO_CREATE = 60  # a new local store takes two on an idle machine
-_SECONDS_TO_FINISH = 20
+_SECONDS_OF_SILENCE = 20
+_BATCH = 1000
 _FAILURES_IN_A_ROW = 3
 
 _Job = Callable[["MlflowClient", str], object]
-
-
-def configure() -> None:
-    for variable, value in _ENVIRONMENT.items():
-        os.environ.setdefault(variable, value)
-
-
-def choose_uri(given: str | None) -> str:
-    return given or os.environ.get("MLFLOW_TRACKING_URI") or DEFAULT_URI
-
-
-def redact(text: str) -> str:
-    """`text` without the credentials of any URI in it."""
-    return re.sub(
-        r"(?<=://)\S*@|(?<=[?&])[^\s=&]+=[^\s&]+",
-        lambda m: "***@" if m[0].endswith("@") else "***",
-        text,
-    )
-
-
-def sqlite_file(uri: str) -> Path | None:
-    return Path(uri.removeprefix(_SQLITE).partition("?")[0]) if uri.startswith(_SQLITE) else None
 
 
 class Tracker:
@@ -70,6 +35,8 @@ class Tracker:
         self.run_id: str | None = None
         self._failure: str | None = None
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
+        self._metrics: deque[tuple[str, float, int, int]] = deque()
+        self._heard_at = time.monotonic()
         self._opened = threading.Event()
         self._deadline = time.monotonic() + (
             _SECONDS_TO_CREATE if sqlite_file(uri) else _SECONDS_TO_CONNECT
@@ -89,15 +56,12 @@ class Tracker:
         return redact(f"this run is {extent} tracked at {self.uri}: {self._failure}")
 
     def log_metrics(self, metrics: Mapping[str, float], step: int) -> None:
-        now = int(time.time() * 1000)
-
-        def send(client: "MlflowClient", run_id: str) -> None:
-            from mlflow.entities import Metric
-
-            batch = [Metric(key, float(value), now, int(step)) for key, value in metrics.items()]
-            client.log_batch(run_id, metrics=batch)
-
-        self._submit(send)
+        if self._thread.is_alive():
+            now = int(time.time() * 1000)
+            self._metrics.extend(
+                (key, float(value), now, int(step)) for key, value in metrics.items()
+            )
+            self._jobs.put(self._send_metrics)
 
     def log_text(self, name: str, text: str) -> None:
         self._submit(lambda client, run_id: client.log_text(run_id, text, name))
@@ -114,12 +78,21 @@ class Tracker:
         """End the run and wait for what is queued, but only for a moment once `hurry` is set."""
         self._submit(lambda client, run_id: client.set_terminated(run_id, status))
         self._jobs.put(None)
-        for _ in range(4 * _SECONDS_TO_FINISH if self.run_id else 0):
+        self.await_run(hurry)
+        self._heard_at = time.monotonic()
+        while self.run_id and self._thread.is_alive():
             self._thread.join(0.25)
-            if hurry.is_set() or not self._thread.is_alive():
+            if hurry.is_set() or time.monotonic() > self._heard_at + _SECONDS_OF_SILENCE:
                 break
         if self._thread.is_alive() and self.uri != OFF:
             self._failure = self._failure or "stopped waiting for it"
+
+    def _send_metrics(self, client: "MlflowClient", run_id: str) -> None:
+        """Whatever has piled up goes in one batch, which costs little more than one value."""
+        from mlflow.entities import Metric
+
+        if count := min(len(self._metrics), _BATCH):
+            client.log_batch(run_id, [Metric(*self._metrics.popleft()) for _ in range(count)])
 
     def _submit(self, job: _Job) -> None:
         if self._thread.is_alive():
@@ -131,7 +104,7 @@ class Tracker:
         try:
             if self.uri == OFF:
                 return
-            client = _connect(self.uri)
+            client = connect(self.uri)
             self.run_id = run_id = _open_run(client, experiment, name, params, parent)
         except Exception as error:
             self._failure = _explain(error)
@@ -142,7 +115,7 @@ class Tracker:
         while failures < _FAILURES_IN_A_ROW and (job := self._jobs.get()):
             try:
                 job(client, run_id)
-                failures = 0
+                failures, self._heard_at = 0, time.monotonic()
             except Exception as error:
                 self._failure, failures = _explain(error), failures + 1
 
@@ -153,42 +126,6 @@ def _explain(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.strerror}; change --tracking_uri"
     return " ".join(str(error).split())[:300] or type(error).__name__
-
-
-def _connect(uri: str) -> "MlflowClient":
-    from mlflow import MlflowClient
-
-    if "://" not in uri and uri != "databricks":
-        raise InputError(f"that is not a URI; write one such as {DEFAULT_URI} or http://host:5000")
-    if (database := sqlite_file(uri)) and database.exists():
-        check_schema(database)
-    elif database:
-        # Processes that create one store together crash, and an interrupted one leaves it broken.
-        database.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(
-            ".tmp", ".mlflow", database.parent, ignore_cleanup_errors=True
-        ) as folder:
-            draft = Path(folder, "draft.db")
-            MlflowClient(f"{_SQLITE}{draft}").search_experiments()
-            with contextlib.suppress(FileExistsError):
-                database.hardlink_to(draft)
-    return MlflowClient(uri)
-
-
-def check_schema(database: Path) -> None:
-    """MLflow may upgrade an older store unasked, after which the MLflow that made it refuses it."""
-    import mlflow.store.db_migrations
-    from alembic.script import ScriptDirectory
-
-    with contextlib.closing(sqlite3.connect(database, timeout=20)) as connection:
-        if not connection.execute("select 1 from sqlite_master").fetchone():
-            return
-        found = connection.execute("select version_num from alembic_version").fetchone()
-    if found != (ScriptDirectory(mlflow.store.db_migrations.__path__[0]).get_current_head(),):
-        raise InputError(
-            f"{database} is from another version of MLflow; change --tracking_uri, "
-            f"or back it up and run `mlflow db upgrade {_SQLITE}{database}`"
-        )
 
 
 def _open_run(

@@ -1,0 +1,81 @@
+"""Finding, creating and opening an MLflow store without harming it."""
+
+import contextlib
+import os
+import re
+import sqlite3
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from netsecgame.errors import InputError
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+
+DEFAULT_URI = "sqlite:///mlflow.db"
+OFF = "none"
+# MLflow reads these as it is imported. Its own retries would wait four minutes for a dead server.
+_ENVIRONMENT = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_LOGGING_LEVEL": "CRITICAL",
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "3",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+}
+_SQLITE = "sqlite:///"
+
+
+def configure() -> None:
+    for variable, value in _ENVIRONMENT.items():
+        os.environ.setdefault(variable, value)
+
+
+def choose_uri(given: str | None) -> str:
+    return given or os.environ.get("MLFLOW_TRACKING_URI") or DEFAULT_URI
+
+
+def redact(text: str) -> str:
+    """`text` without the credentials and the query of any URI in it."""
+    return re.sub(r"(?<=://)(?:[^\s/]\S*@)?([^\s?]*)(?:\?\S*[^\s:])?", r"\1", text)
+
+
+def sqlite_file(uri: str) -> Path | None:
+    return Path(uri.removeprefix(_SQLITE).partition("?")[0]) if uri.startswith(_SQLITE) else None
+
+
+def connect(uri: str) -> "MlflowClient":
+    from mlflow import MlflowClient
+
+    if "://" not in uri and uri != "databricks":
+        raise InputError(f"that is not a URI; write one such as {DEFAULT_URI} or http://host:5000")
+    if (database := sqlite_file(uri)) and database.exists():
+        check_schema(database)
+    elif database:
+        # Processes that create one store together crash, and an interrupted one leaves it broken.
+        database.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(
+            ".tmp", ".mlflow", database.parent, ignore_cleanup_errors=True
+        ) as folder:
+            draft = Path(folder, "draft.db")
+            MlflowClient(f"{_SQLITE}{draft}").search_experiments()
+            with contextlib.suppress(FileExistsError):
+                database.hardlink_to(draft)
+    return MlflowClient(uri)
+
+
+def check_schema(database: Path) -> None:
+    """MLflow may upgrade an older store unasked, after which the MLflow that made it refuses it."""
+    import mlflow.store.db_migrations
+    from alembic.script import ScriptDirectory
+
+    with contextlib.closing(sqlite3.connect(database, timeout=20)) as connection:
+        if not connection.execute("select 1 from sqlite_master").fetchone():
+            return
+        found = connection.execute("select version_num from alembic_version").fetchone()
+    if found != (ScriptDirectory(mlflow.store.db_migrations.__path__[0]).get_current_head(),):
+        raise InputError(
+            f"{database} is from another version of MLflow; change --tracking_uri, "
+            f"or back it up and run `mlflow db upgrade {_SQLITE}{database}`"
+        )
