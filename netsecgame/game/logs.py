@@ -7,7 +7,6 @@ from netsecgame.game.layout import LOGFILE_ITEM
 from netsecgame.game.match import Match
 from netsecgame.game.moves import Move, Verb
 from netsecgame.game_components import LOGFILE, Action, Data
-from netsecgame.primitives import bits
 
 
 class Logs:
@@ -23,15 +22,13 @@ class Logs:
         hosts, logged = self._match.scenario.hosts, self._match.logged()
         if not logged:
             return
-        entry = f'{{"source_host": "{action.parameters["source_host"]}", "action_type": "{action.type}"}}'
+        source = action.parameters["source_host"]
+        entry = f'{{"source_host": "{source}", "action_type": "{action.type}"}}'
         for host in logged:
             self._entries[hosts[host].machine].append(entry)
-        knowledge = self._match.players[number].knowledge
+        knowledge, seen = self._match.players[number].knowledge, self.seen[number]
         if move.verb == Verb.FindData and knowledge.hosts["controlled"][move.target]:
             text = f"[{', '.join(self._entries[hosts[move.target].machine])}]"
-            self.seen[number][move.target] = dataclasses.replace(
-                LOGFILE, size=len(text), content=text
-            )
+            seen[move.target] = dataclasses.replace(LOGFILE, size=len(text), content=text)
         elif move.verb == Verb.ExfiltrateData and move.subject == LOGFILE_ITEM:
-            if bits.has(knowledge.items[move.target], LOGFILE_ITEM):
-                self.seen[number].setdefault(move.target, action.parameters["data"])
+            seen.setdefault(move.target, action.parameters["data"])
