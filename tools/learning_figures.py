@@ -9,7 +9,7 @@ from netsecgame import train
 from netsecgame.scenario.loading import shipped_scenarios
 
 SEEDS = range(1, 6)  # the defaults were tuned on seeds from 100 up
-ADAPTATION_SEEDS = range(1, 21)
+ADAPTATION_SEEDS = range(1, 61)
 ADAPTATION_EPISODES = (25_000, 50_000, 100_000, 200_000)
 
 
