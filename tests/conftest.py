@@ -1,0 +1,49 @@
+import json
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from netsecgame.cli import main
+from netsecgame.tracking.store import configure
+
+configure()
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def empty_folder(tmp_path, monkeypatch):
+    """Each test runs in a folder of its own, and is tracked only if it asks to be."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "none")
+    monkeypatch.setenv("COLUMNS", "100")
+
+
+class Command:
+    def __init__(self, capsys):
+        self._capsys = capsys
+
+    def __call__(self, *arguments, status=0):
+        assert main([str(argument) for argument in arguments]) == status
+        self.out, self.err = self._capsys.readouterr()
+        return self.out
+
+    def json(self, *arguments, status=0):
+        return json.loads(self(*arguments, "--json", status=status))
+
+    def error(self, *arguments):
+        """The one line that bad input must come to."""
+        assert self(*arguments, status=2) == ""
+        assert self.err.count("\n") == 1
+        return self.err
+
+
+@pytest.fixture
+def nsg(capsys):
+    return Command(capsys)

@@ -1,0 +1,34 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.shared import ROOT
+
+CALLER = """
+from netsecgame.callee import answer
+from netsecgame.jit import kernel
+
+@kernel
+def ask():
+    return answer()
+"""
+CALLEE = "from netsecgame.jit import inline\n\n@inline\ndef answer():\n    return {}\n"
+
+
+def test_the_cache_is_used_until_a_callee_in_another_file_changes():
+    package = Path("netsecgame")
+    package.mkdir()
+    (package / "__init__.py").touch()
+    shutil.copy(ROOT / "netsecgame/jit.py", package)
+    (package / "caller.py").write_text(CALLER)
+    code = "from netsecgame import caller, jit; print(jit.is_ready(caller.ask), caller.ask())"
+    environment = os.environ | {"NUMBA_CACHE_DIR": "cache"}
+    outputs = []
+    for value in (1, 1, 22):
+        (package / "callee.py").write_text(CALLEE.format(value))
+        outputs.append(
+            subprocess.check_output([sys.executable, "-c", code], env=environment).split()
+        )
+    assert outputs == [[b"False", b"1"], [b"True", b"1"], [b"False", b"22"]]
