@@ -1,4 +1,4 @@
-"""Runs each page's examples in order, in one folder. `bash` blocks set the project up, and do not run."""
+"""Runs each page's examples in order, in one folder, but for the `bash` blocks that set up."""
 
 import re
 import shlex

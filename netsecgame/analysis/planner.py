@@ -27,7 +27,8 @@ class Planner:
         self.hosts = self.match.scenario.hosts
 
     def route(self) -> list[Move]:
-        for fact in self.intruder.knowledge.goal:
+        # Twice, since finding services from outside forgets local ones known from the start.
+        for fact in [*self.intruder.knowledge.goal] * 2:
             if not self._holds(fact):
                 self._achieve(fact)
         if not self.intruder.moves:

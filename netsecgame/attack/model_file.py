@@ -85,7 +85,10 @@ def _read(archive: zipfile.ZipFile, path: str | os.PathLike[str]) -> Model:
             f"{path}: model format {header['format']!r} is newer than this release's ({FORMAT}); "
             "upgrade netsecgame"
         )
-    return Model(**dict(_Header.model_validate(header)), table=_read_table(archive))
+    model = Model(**dict(_Header.model_validate(header)), table=_read_table(archive))
+    if model.restarted_at > model.episodes:
+        raise ValueError("counts do not match up")
+    return model
 
 
 def _read_table(archive: zipfile.ZipFile) -> QTable:

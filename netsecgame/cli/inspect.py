@@ -60,7 +60,7 @@ def run(options: argparse.Namespace) -> int:
     say()
     say(text("* the top value   ? not always valid in this state", "dim"))
     if options.most_visited is None and next(views, None):
-        say(text(f"These are the {limit} most visited; --most_visited N shows more.", "dim"))
+        say(text("--most_visited N shows more states", "dim"))
     return 0
 
 
@@ -83,8 +83,10 @@ def _choose_states(
     if by_id:
         ids = inspection.state_range(model.table, options.state_id or 0, options.last_state_id)
         return [(state, None) for state in ids], None
-    differing = comparison.changed | comparison.new if comparison else range(model.table.size)
-    states = [(state, None) for state in inspection.most_visited(model.table) if state in differing]
+    order = inspection.most_visited(model.table)
+    if comparison:
+        order = [s for group in (comparison.changed, comparison.new) for s in order if s in group]
+    states = [(state, None) for state in order]
     if options.most_visited is None:
         return states, None if options.csv else DEFAULT_STATES
     return states, options.most_visited

@@ -37,8 +37,8 @@ CLOCK = record(
     window=np.int64,
     next_noise=np.float64,  # a position on the line of `hazards`
     guide_scale=np.float64,  # cells of the guide to one unit of that line
-    live_count=np.uint32,
-    changed_count=np.uint32,
+    live_count=np.int64,
+    changed_count=np.int64,
     false_alarms=np.int64,
     caught_on=np.int64,  # the host of a true alarm, or NONE
 )

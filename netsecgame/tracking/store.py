@@ -7,6 +7,7 @@ import sqlite3
 import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import quote, unquote
 
 from netsecgame.errors import InputError
 
@@ -42,7 +43,9 @@ def redact(text: str) -> str:
 
 
 def sqlite_file(uri: str) -> Path | None:
-    return Path(uri.removeprefix(_SQLITE).partition("?")[0]) if uri.startswith(_SQLITE) else None
+    if not uri.startswith(_SQLITE):
+        return None
+    return Path(unquote(uri.removeprefix(_SQLITE).partition("?")[0])).expanduser()
 
 
 def connect(uri: str) -> "MlflowClient":
@@ -50,19 +53,32 @@ def connect(uri: str) -> "MlflowClient":
 
     if "://" not in uri and uri != "databricks":
         raise InputError(f"that is not a URI; write one such as {DEFAULT_URI} or http://host:5000")
-    if (database := sqlite_file(uri)) and database.exists():
+    if (database := sqlite_file(uri)) is None:
+        return MlflowClient(uri)
+    if database.exists():
         check_schema(database)
-    elif database:
-        # Processes that create one store together crash, and an interrupted one leaves it broken.
-        database.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(
-            ".tmp", ".mlflow", database.parent, ignore_cleanup_errors=True
-        ) as folder:
-            draft = Path(folder, "draft.db")
-            MlflowClient(f"{_SQLITE}{draft}").search_experiments()
-            with contextlib.suppress(FileExistsError):
-                database.hardlink_to(draft)
-    return MlflowClient(uri)
+    else:
+        _create(database)
+    return MlflowClient(_absolute_uri(database) + "".join(uri.partition("?")[1:]))
+
+
+def _absolute_uri(database: Path) -> str:
+    """MLflow keeps connections by URI, so a relative one would outlast a change of folder."""
+    return _SQLITE + quote(str(database.absolute()), safe="/\\:")
+
+
+def _create(database: Path) -> None:
+    """Processes that create one store together crash, and an interrupted one leaves it broken."""
+    from mlflow import MlflowClient
+
+    database.parent.mkdir(parents=True, exist_ok=True)
+    scratch = tempfile.TemporaryDirectory(
+        ".tmp", ".mlflow", database.parent, ignore_cleanup_errors=True
+    )
+    with scratch as folder, contextlib.suppress(FileExistsError):
+        draft = Path(folder, "draft.db")
+        MlflowClient(_absolute_uri(draft)).search_experiments()
+        database.hardlink_to(draft)
 
 
 def check_schema(database: Path) -> None:

@@ -33,7 +33,11 @@ def test_a_route_pivots_and_stages_data_where_the_firewall_asks_for_it():
         ({"goal": GOLD}, True, "never hears of deep"),
         ({"max_steps": 4}, True, "takes 5 steps"),
         ({"firewall": {}}, False, "no host that the attacker can take reaches server"),
-        ({"start": {"controlled_hosts": "server"}}, False, "outside shows no service"),
+        (
+            {"start": {"controlled_hosts": "server", "known_networks": "internet"}},
+            False,
+            "outside shows no service",
+        ),
         (
             {
                 "firewall": {"enabled": False},

@@ -50,9 +50,13 @@ def view(line):
 def test_worlds_that_differ_only_in_the_unseen_give_the_same_concepts_and_masks():
     other = toy(window=9)
     other["services"] = {"aaa": {}}
-    other["networks"] |= {"hidden": "9.0.0.0/24", "between": "10.0.5.0/24"}
+    other["networks"] |= {
+        "hidden": "9.0.0.0/24",
+        "between": "10.0.5.0/24",
+        "guessed": "10.0.0.0/24",
+    }
     other["hosts"] = {"first": {"address": "9.0.0.1", "services": "http"}} | other["hosts"]
-    other["hosts"]["unreached"] = {"address": "10.0.2.1", "services": "smb", "data": "boss/secret"}
+    other["hosts"]["unreached"] = {"address": "10.0.0.1", "services": "smb", "data": "boss/secret"}
     other["hosts"]["vault"] = {"address": "10.0.3.77", "services": "http"}
     start = {"controlled_hosts": ["desk", "outside"], "known_networks": "10.0.9.0/24"}
     one, two = (

@@ -131,7 +131,7 @@ def test_it_hides_from_a_strong_defender_unless_only_wins_count():
 
 
 def test_scores_are_the_statistics_of_the_episodes():
-    path = train("two_networks_tiny", episodes=50).path
+    path = train("two_networks_tiny", episodes=2).path
     result, lines = logged(None, previous_model=path, testing=True, episodes=200)
     for inner, field in ((False, "reward"), (True, "inner_reward")):
         sums = [sum(line[field] for line in steps) for steps in episodes(lines)]

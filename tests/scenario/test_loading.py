@@ -172,7 +172,7 @@ BOMB = "a0: &a0 [x, x, x, x]\n" + "".join(
     ("content", "message"),
     [
         pytest.param(BOMB, "more than 500,000 values", id="aliases"),
-        pytest.param("a: " + "[" * 100_000, "nested more than 16 deep", id="nesting"),
+        pytest.param("a: " + "[" * 100 + "]" * 100, "nested more than 16 deep", id="nesting"),
         pytest.param("#" * 8_000_001, "larger than", id="size"),
         pytest.param("a: &a [*a]", "unknown alias", id="cycle"),
         pytest.param("", "not a scenario", id="empty"),

@@ -86,7 +86,7 @@ def test_two_processes_can_create_the_default_store_at_once(monkeypatch):
 
 
 def test_a_relative_store_is_the_working_folders_whatever_its_name():
-    for folder in map(Path, ("one", "50%25 of it? #2")):
+    for folder in map(Path, ("one", "50% of it? #2")):
         folder.mkdir()
         with contextlib.chdir(folder):
             result = train(tracking_uri="sqlite:///runs.db", **QUICK)
