@@ -2,7 +2,7 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 RUN := $(UV) run --locked --python $(PYTHON)
 
-.PHONY: setup demo test lint ui benchmark
+.PHONY: setup demo test test-install lint ui benchmark
 
 setup: $(UV)
 	$(UV) sync --locked --python $(PYTHON)
@@ -13,6 +13,9 @@ demo: $(UV)
 
 test: $(UV)
 	$(RUN) pytest
+
+test-install: $(UV)
+	UV=$(abspath $(UV)) PYTHON=$(PYTHON) bash .ci/install
 
 lint: $(UV)
 	$(RUN) ruff check .

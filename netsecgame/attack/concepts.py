@@ -17,8 +17,8 @@ from netsecgame.jit import inline
 from netsecgame.primitives.records import Array, Record, new, record
 from netsecgame.scenario.model import NONE
 
-NOTED_HOST = record(category=np.int8, in_goal=np.bool_, services_in_goal=np.bool_)
-NOTED_ZONE = record(place=np.int8, planned=np.bool_)
+NOTED_HOST = record(category=np.int64, in_goal=np.bool_, services_in_goal=np.bool_)
+NOTED_ZONE = record(place=np.int64, planned=np.bool_)
 FOCUS = record(
     # As in `ConceptState`, but not capped:
     place=np.int64,
