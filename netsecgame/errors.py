@@ -1,7 +1,8 @@
 """The one error that users are meant to see."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 
 class InputError(ValueError):
@@ -17,6 +18,11 @@ def suggest(word: str, valid: Iterable[str]) -> str:
     if not choices:
         return "none is defined"
     return f"choose from {', '.join(choices[:12])}{', ...' if len(choices) > 12 else ''}"
+
+
+def complaint(error: Mapping[str, Any]) -> str:
+    """What one of pydantic's errors asks of a value, as in `should be a valid integer`."""
+    return error["msg"].removeprefix("Input ").split(", unable")[0]
 
 
 def printable(text: str) -> str:

@@ -42,6 +42,18 @@ def claim(path: Path) -> Path:
             return name
 
 
+def publish(draft: Path, path: Path) -> bool:
+    """Give a finished file the name `path`, unless that is taken."""
+    try:
+        path.hardlink_to(draft)
+    except OSError:
+        # Either the name is taken, or this file system has no links and a narrow race must do.
+        if os.path.lexists(path):
+            return False
+        draft.replace(path)
+    return True
+
+
 def write_whole(path: Path, content: bytes, overwrite: bool) -> Path:
     """Write all of `content` or nothing, and return where: beside `path` if that is taken."""
     draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
@@ -50,6 +62,8 @@ def write_whole(path: Path, content: bytes, overwrite: bool) -> Path:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        return draft.replace(path if overwrite else claim(path))
+        if overwrite:
+            return draft.replace(path)
+        return next(name for name in numbered(path) if publish(draft, name))
     finally:
         draft.unlink(missing_ok=True)

@@ -11,7 +11,8 @@ from netsecgame.errors import InputError, suggest
 
 # Narrower than `ipaddress.is_private`, which also claims the ranges that examples use as public.
 PRIVATE_RANGES = tuple(
-    ipaddress.IPv4Network(cidr) for cidr in ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")
+    (int(network[0]), int(network[-1]))
+    for network in map(ipaddress.IPv4Network, ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16"))
 )
 
 
@@ -48,14 +49,17 @@ class Network:
     def __str__(self) -> str:
         return f"{self.ip}/{self.mask}"
 
-    def addresses(self) -> ipaddress.IPv4Network:
+    def bounds(self) -> tuple[int, int]:
+        """Its first and last address, as numbers."""
         try:
-            return ipaddress.IPv4Network(str(self), strict=False)
+            network = ipaddress.IPv4Network(str(self), strict=False)
         except ValueError:
             raise InputError(f"'{self}' is not a network such as 192.168.1.0/24") from None
+        return int(network.network_address), int(network.broadcast_address)
 
     def is_private(self) -> bool:
-        return any(map(self.addresses().subnet_of, PRIVATE_RANGES))
+        first, last = self.bounds()
+        return any(low <= first and last <= high for low, high in PRIVATE_RANGES)
 
 
 @dataclass(frozen=True, order=True, slots=True)

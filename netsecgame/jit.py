@@ -6,8 +6,6 @@ reference counting, which would otherwise cost more than the game's rules do.
 
 import functools
 import hashlib
-import inspect
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -19,8 +17,6 @@ from numba.extending import register_jitable
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_PACKAGE = Path(__file__).parent
-_OWN_IMPORT = re.compile(r"^from netsecgame\.([\w.]+) import", re.MULTILINE)
 
 
 def inline(function: Function) -> Function:
@@ -33,10 +29,10 @@ def kernel(function: Function) -> Function:
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     if numba.config.DISABLE_JIT:
         return function
-    # numba notices edits to the kernel's own file only, so the folder is named after all of them.
+    # numba notices edits to the kernel's own file only, so the folder is named after the package's.
     chosen = numba.config.CACHE_DIR
     root = Path(chosen or platformdirs.user_cache_dir("netsecgame"))
-    numba.config.CACHE_DIR = str(root / _source_digest(Path(inspect.getfile(function))))
+    numba.config.CACHE_DIR = str(root / _source_digest())
     try:
         compiled.enable_caching()
     except RuntimeError:
@@ -55,14 +51,6 @@ def is_ready(compiled: Any) -> bool:
 
 
 @functools.cache
-def _source_digest(module: Path) -> str:
-    """A digest of `module` and of every module of this package that it depends on."""
-    sources: dict[Path, str] = {}
-    pending = [module]
-    while pending:
-        path = pending.pop()
-        if path not in sources and path.is_file():
-            sources[path] = path.read_text(encoding="utf-8")
-            for name in _OWN_IMPORT.findall(sources[path]):
-                pending.append(_PACKAGE / f"{name.replace('.', '/')}.py")
-    return hashlib.sha256("".join(sources.values()).encode()).hexdigest()[:16]
+def _source_digest() -> str:
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+    return hashlib.sha256(b"".join(sources)).hexdigest()[:16]

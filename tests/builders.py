@@ -107,7 +107,7 @@ def random_scenario(seed):
         "firewall": {"allow": rules(draw.randint(4, 14)), "deny": rules(draw.randint(0, 2))},
         "start": {
             "controlled_hosts": owned,
-            "known_networks": some(networks, 4),
+            "known_networks": some([*networks, *networks, "10.0.0.0/22", "0.0.0.0/0"], 4),
             "known_hosts": some(hosts, 1),
             "known_services": on_hosts("services", 1),
             "known_data": on_hosts("data", 1),

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from netsecgame.cli import main
-from netsecgame.tracking.store import configure
+from netsecgame.tracking.store import disable_telemetry
 
-configure()
+disable_telemetry()
 settings.register_profile(
     "seeded",
     derandomize=True,

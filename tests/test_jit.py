@@ -7,12 +7,12 @@ from pathlib import Path
 from tests.shared import ROOT
 
 CALLER = """
-from netsecgame.callee import answer
+from netsecgame import callee
 from netsecgame.jit import kernel
 
 @kernel
 def ask():
-    return answer()
+    return callee.answer()
 """
 CALLEE = "from netsecgame.jit import inline\n\n@inline\ndef answer():\n    return {}\n"
 

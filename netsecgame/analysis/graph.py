@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import networkx as nx
 
+from netsecgame.attack.concepts import may_aim_at_zone
 from netsecgame.game.match import Match
 from netsecgame.game.moves import Move, Verb
 from netsecgame.primitives import bits
@@ -12,7 +13,7 @@ from netsecgame.primitives.records import where
 from netsecgame.scenario.model import NONE
 
 # A host that can be taken leads to its `Vantage`, and that to every host that it reaches: an edge
-# for each pair of hosts would not scale.
+# for each pair of hosts would not scale. The latter edges name a known `zone` that holds the host.
 AttackGraph: TypeAlias = "nx.DiGraph[Any]"
 
 
@@ -66,28 +67,34 @@ def explore(match: Match, unrestricted: bool) -> AttackGraph:
     Unless `unrestricted`, keep to what the learner may do: aim only at what is known, and never
     from a public host at a private one.
     """
-    intruder, zones = Intruder(match), match.scenario.zones
+    intruder, names, hosts = Intruder(match), match.layout.names, match.scenario.hosts
     knowledge = intruder.knowledge
     rumours = set(where(knowledge.hosts["known"] | knowledge.services.any(axis=1)))
-    private = [zone.network.is_private() for zone in zones]
     graph: AttackGraph = nx.DiGraph()
     sources: dict[Vantage, int] = {}
-    scanned: set[tuple[Vantage, int, bool]] = set()
-    while new_footholds := [h for h in intruder.footholds() if not graph.adj.get(h)]:
-        for host in new_footholds:
-            vantage = Vantage(
-                int(match.layout.hosts["group"][host]), match.scenario.hosts[host].ip.is_private()
-            )
-            graph.add_edge(host, vantage)
-            sources.setdefault(vantage, host)
-        for vantage, zone in itertools.product(sources, range(len(zones))):
-            known = unrestricted or bool(knowledge.zones[zone])
-            allowed = unrestricted or vantage.private or not private[zone]
-            if not (zones[zone].name and allowed) or (vantage, zone, known) in scanned:
-                continue
-            scanned.add((vantage, zone, known))
+    taken: set[int] = set()
+    zones: set[int] = set()
+
+    def attack(vantage: Vantage, zone: int, known: bool) -> None:
+        """Scan a zone. Where it is not known, that only shows which rumoured hosts are reached."""
+        if unrestricted or may_aim_at_zone(names, sources[vantage], zone):
             for target in intruder.scan(sources[vantage], zone):
                 if known or target in rumours:
-                    graph.add_edge(vantage, target)
+                    graph.add_edge(vantage, target, **({"zone": zone} if known else {}))
                     intruder.exploit(sources[vantage], target)
+
+    while footholds := sorted(set(intruder.footholds()) - taken):
+        taken.update(footholds)
+        earlier = list(sources)
+        for host in footholds:
+            vantage = Vantage(int(match.layout.hosts["group"][host]), hosts[host].ip.is_private())
+            graph.add_edge(host, vantage)
+            sources.setdefault(vantage, host)
+        new_zones = sorted(set(where(knowledge.zones | unrestricted)) - zones)
+        zones.update(new_zones)
+        for vantage, zone in itertools.product(earlier, new_zones):
+            attack(vantage, zone, known=True)
+        for vantage in list(sources)[len(earlier) :]:
+            for zone in sorted({*zones, *(hosts[host].zone for host in rumours)} - {NONE}):
+                attack(vantage, zone, known=zone in zones)
     return graph

@@ -105,9 +105,10 @@ class Planner:
             problem = f"no host that the attacker can take reaches {self.hosts[host].name}"
             raise BlockedError(f"{problem}; allow that in the firewall")
         _, path = nx.multi_source_dijkstra(self.graph, self.intruder.footholds(), host)
-        for source, target in itertools.pairwise(path[::2]):
+        for source, vantage, target in zip(path[::2], path[1::2], path[2::2], strict=False):
+            zone = self.graph.edges[vantage, target].get("zone", self.hosts[target].zone)
             if not self.intruder.knowledge.hosts["known"][target]:
-                self.intruder.scan(source, self.hosts[target].zone)
+                self.intruder.scan(source, zone)
             if target != host:
                 self.intruder.exploit(source, target)
         return source

@@ -1,7 +1,7 @@
 """Python's side of the compiled loop: it makes the arrays, and supplies what the loop stops for."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from enum import IntEnum
 
 import numpy as np
@@ -23,7 +23,8 @@ from netsecgame.primitives.records import Array, new
 from netsecgame.scenario.model import Scenario
 
 _MOMENT = 0.05  # seconds, after which the caller can draw progress and heed Ctrl-C
-_STEPS_A_CALL = 25_000
+_STEPS_A_CALL = 10_000
+_SAMPLED_STEPS = 100_000
 _FIRST_ROWS = 4096
 
 
@@ -111,28 +112,28 @@ class Series:
         return learning.epsilon_at(self.learner, self.episode - self.model.restarted_at)
 
     def advance(self, end: int, on_step: "Callable[[Series], None] | None" = None) -> None:
-        """Play towards episode `end`, but only for a moment. Always stops between episodes."""
-        arena, state, table = self.arena, self._state, self.model.table
+        """Play towards episode `end` for a moment, and then to the end of the episode in play."""
+        state, steps_before = self._state, self._steps()
         state["end"], state["stepwise"] = end, on_step is not None
-        steps_before, deadline = self._steps(), time.monotonic() + _MOMENT
-        budget, pause = _STEPS_A_CALL, Pause.STEPPED.value
-        while pause != Pause.RESTING or (budget and self.episode < end):
-            pause = loop.play(
-                arena.scene, arena.defender.verdicts, self._table, self.learner, state, budget
-            )
+        deadline = time.monotonic() + _MOMENT
+        try:
+            while True:
+                budget = _STEPS_A_CALL if time.monotonic() < deadline else 0
+                pause = self._play(budget)
+                if pause == Pause.STEPPED and on_step:
+                    on_step(self)
+                elif pause == Pause.RESTING and (not budget or self.episode >= end):
+                    return
+        finally:
             if state["learning"]:
-                table.size = int(self._table.rows["used"])
-            if pause == Pause.NEEDS_VERDICT:
-                arena.defender.consult_strategy()
-            elif pause == Pause.NEEDS_ROWS:
-                table.reserve(max(_FIRST_ROWS, 2 * table.size))
-                self._table = self._indexed_table()
-            elif pause == Pause.STEPPED and on_step:
-                on_step(self)
-            budget *= time.monotonic() < deadline
-        if state["learning"]:
-            self.model.episodes = self.episode
-            self.model.steps += self._steps() - steps_before
+                self.model.episodes = self.episode
+                self.model.steps += self._steps() - steps_before
+
+    def sample(self, episodes: int) -> Iterator[Outcome]:
+        """Play one episode at a time, up to `episodes`, but fewer of them if they are very long."""
+        while self.episode < episodes and self._steps() < _SAMPLED_STEPS:
+            self.finish(self.episode + 1)
+            yield self.arena.outcome()
 
     def finish(self, end: int) -> Score:
         while self.episode < end:
@@ -149,6 +150,18 @@ class Series:
             unseen=int(self._state["unseen"]),
             false_alarms=int(self._state["false_alarms"]),
         )
+
+    def _play(self, budget: int) -> int:
+        """Call the kernel once, and supply what it stopped for."""
+        scene, defender, table = self.arena.scene, self.arena.defender, self.model.table
+        pause = loop.play(scene, defender.verdicts, self._table, self.learner, self._state, budget)
+        table.size = int(self._table.rows["used"])
+        if pause == Pause.NEEDS_VERDICT:
+            defender.consult_strategy()
+        elif pause == Pause.NEEDS_ROWS:
+            table.reserve(max(_FIRST_ROWS, 2 * table.size))
+            self._table = self._indexed_table()
+        return pause
 
     def _steps(self) -> int:
         return sum(self._state["steps"].tolist())

@@ -1,6 +1,6 @@
 """From what the attacker knows to concepts, and from a concept action back to a move.
 
-Neither this module nor `planning` is given the layout or the world, so nothing hidden can leak
+Neither this module nor the planning is given the layout or the world, so nothing hidden can leak
 into a state or a mask.
 """
 
@@ -10,14 +10,17 @@ import numpy as np
 
 from netsecgame.attack import vocabulary as words
 from netsecgame.attack.agenda import Agenda, new_agenda, take
-from netsecgame.game.layout import Names
+from netsecgame.game.layout import Names, is_private_host, touches_private
 from netsecgame.game.moves import Move, Verb
 from netsecgame.game.state import Knowledge
 from netsecgame.jit import inline
+from netsecgame.primitives.bits import WORD
 from netsecgame.primitives.records import Array, Record, new, record
 from netsecgame.scenario.model import NONE
 
-NOTED_HOST = record(category=np.int64, in_goal=np.bool_, services_in_goal=np.bool_)
+NOTED_HOST = record(
+    category=np.int64, in_goal=np.bool_, services_in_goal=np.bool_, rumoured=np.bool_
+)
 NOTED_ZONE = record(place=np.int64, planned=np.bool_)
 FOCUS = record(
     # As in `ConceptState`, but not capped:
@@ -43,7 +46,10 @@ class Mind(NamedTuple):
     zones: Array  # [zone] NOTED_ZONE
     footholds: Array  # the controlled hosts, oldest first
     rumours: Array  # hosts known from the start: no scan can show from where they are reached
-    wants: Array  # the goal's items
+    wants: Array  # the items that the goal lacked at the start
+    missing: Array  # [item] on how many hosts it still does
+    asked: Array  # [host] bit set of the items that it lacked there
+    held: Array  # [host] bit set of the wanted items seen there
     focus: Record
 
 
@@ -56,6 +62,9 @@ def new_mind(knowledge: Knowledge) -> Mind:
         footholds=np.zeros(hosts, np.int64),
         rumours=np.zeros(hosts, np.int64),
         wants=np.zeros(len(knowledge.goal), np.int64),
+        missing=np.zeros(knowledge.items.shape[1] * WORD, np.int64),
+        asked=np.zeros_like(knowledge.items),
+        held=np.zeros_like(knowledge.items),
         focus=new(FOCUS),
     )
 
@@ -96,3 +105,17 @@ def resolve(names: Names, mind: Mind, action: int, stream: Record) -> Move:
         zone = names.zones[target]
         return Move(verb, source, NONE, NONE, zone.first_address, zone.last_address)
     return Move(verb, source, target, subject, NONE, NONE)
+
+
+@inline
+def may_aim_at_host(names: Names, source: int, target: int) -> bool:
+    """Nothing is tried from a public host at a private target."""
+    return is_private_host(names, source) or not is_private_host(names, target)
+
+
+@inline
+def may_aim_at_zone(names: Names, source: int, zone: int) -> bool:
+    span = names.zones[zone]
+    return is_private_host(names, source) or not touches_private(
+        span.first_address, span.last_address
+    )

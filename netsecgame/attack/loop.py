@@ -18,7 +18,6 @@ from netsecgame.jit import inline, kernel
 from netsecgame.primitives.index import ABSENT
 from netsecgame.primitives.randomness import STREAM, branch
 from netsecgame.primitives.records import Array, Record, record
-from netsecgame.scenario.model import NONE
 
 STREAMS = record(world=STREAM, learner=STREAM, resolver=STREAM)
 SERIES = record(
@@ -77,7 +76,7 @@ def play(
             _move(scene, table, learner, series)
             series.stage = Stage.JUDGE
         elif series.stage == Stage.JUDGE:
-            detected = scene.monitor.clock.caught_on != NONE
+            detected = scene.monitor.caught[scene.player.seat.number]
             over = episode.judge(scene.layout, scene.world, scene.player, detected)
             series.stage = Stage.CONCLUDE if over else Stage.MOVE
             if series.stepwise:

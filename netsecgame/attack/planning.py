@@ -5,9 +5,10 @@ It plans only valid moves that can still teach or gain it something, and plans e
 
 import numpy as np
 
+from netsecgame.attack import cargo
 from netsecgame.attack import vocabulary as words
 from netsecgame.attack.agenda import ANY, DISCARD, add, clear, regroup
-from netsecgame.attack.concepts import Mind
+from netsecgame.attack.concepts import Mind, may_aim_at_host, may_aim_at_zone
 from netsecgame.game.layout import Names, is_private_host, is_private_zone
 from netsecgame.game.moves import Move, Verb
 from netsecgame.game.state import Knowledge
@@ -16,15 +17,11 @@ from netsecgame.primitives import bits
 from netsecgame.scenario.categories import Category
 from netsecgame.scenario.model import NONE, FactKind
 
-
-def _mask(first: int, end: int) -> int:
-    return (1 << end) - (1 << first)
-
-
-_SCANS = _mask(words.SCAN, words.PROBE)
-_COPIES = _mask(words.DELIVER, words.SCAN_EARLIER) | 1 << words.COPY_EARLIER
+_SCANS = words.span(words.SCAN, words.PROBE)
 _PROBES = 1 << words.PROBE | 1 << words.PROBE_GOAL | 1 << words.PROBE_EARLIER
-_EXPLOITS = _mask(words.EXPLOIT, words.SEARCH) | _mask(words.EXPLOIT_EARLIER, words.SEARCH_EARLIER)
+_EXPLOITS = words.span(words.EXPLOIT, words.SEARCH) | words.span(
+    words.EXPLOIT_EARLIER, words.SEARCH_EARLIER
+)
 _EXPLOITS_ON = np.array([sum({1 << a for a in row if a}) for row in words.EXPLOITS.tolist()])
 
 
@@ -39,9 +36,10 @@ def take_stock(names: Names, knowledge: Knowledge, mind: Mind) -> None:
     focus.place = focus.found_in = words.NOWHERE
     focus.discovered = knowledge.progress.discovered
     for host in range(len(mind.hosts)):
-        mind.hosts[host].in_goal = mind.hosts[host].services_in_goal = False
-        known = knowledge.hosts[host]
-        if not known.controlled and (known.known or _shows_services(knowledge, host)):
+        noted, known = mind.hosts[host], knowledge.hosts[host]
+        noted.in_goal = noted.services_in_goal = False
+        noted.rumoured = not known.controlled and (known.known or _shows_services(knowledge, host))
+        if noted.rumoured:
             mind.rumours[focus.rumours] = host
             focus.rumours += 1
     _note_goal(knowledge, mind)
@@ -62,42 +60,32 @@ def notice(names: Names, knowledge: Knowledge, mind: Mind, move: Move) -> None:
     if move.verb == Verb.ScanNetwork:
         _notice_scan(names, knowledge, mind, move.source)
     elif move.verb == Verb.FindServices and not knowledge.hosts[target].controlled:
-        if focus.rumours:
+        if mind.hosts[target].rumoured:
             regroup(agenda, _EXPLOITS, DISCARD, move.source, target, ANY)
         _plan_exploits(names, knowledge, mind, move.source, target)
-        focus.seen = (
-            words.GOAL_HOST if mind.hosts[target].in_goal else _category(names, knowledge, target)
-        )
+        category = _category(names, knowledge, target)
+        focus.seen = words.GOAL_HOST if mind.hosts[target].in_goal else category
     elif move.verb == Verb.ExploitService and knowledge.hosts[target].controlled:
-        regroup(agenda, _EXPLOITS | (_PROBES if focus.rumours else 0), DISCARD, ANY, target, ANY)
+        spent = _EXPLOITS | _PROBES if mind.hosts[target].rumoured else _EXPLOITS
+        regroup(agenda, spent, DISCARD, ANY, target, ANY)
         regroup(agenda, _SCANS, words.SCAN_EARLIER, ANY, ANY, ANY)
         regroup(agenda, 1 << words.SEARCH, words.SEARCH_EARLIER, ANY, ANY, ANY)
         focus.achieved += mind.hosts[target].in_goal
         _plan_from(names, knowledge, mind, target)
     elif move.verb in (Verb.FindData.value, Verb.ExfiltrateData.value):
-        for want in range(focus.wants):
-            item = mind.wants[want]
-            if move.subject in (NONE, item) and bits.has(knowledge.items[target], item):
-                _notice_holder(names, knowledge, mind, target, item)
+        cargo.notice_holdings(names, knowledge, mind, target)
 
 
 @inline
 def _note_goal(knowledge: Knowledge, mind: Mind) -> None:
-    focus = mind.focus
-    focus.wants, focus.seeks_data = 0, False
+    mind.focus.seeks_data = False
     for index in range(len(knowledge.goal)):
         fact = knowledge.goal[index]
         if fact.kind != FactKind.NETWORK and fact.kind != FactKind.HOST:
             mind.hosts[fact.host].in_goal = True
             mind.hosts[fact.host].services_in_goal |= fact.kind == FactKind.SERVICE
-        if fact.kind == FactKind.DATA:
-            focus.seeks_data = True
-            listed = fact.subject == NONE
-            for want in range(focus.wants):
-                listed |= mind.wants[want] == fact.subject
-            if not listed:
-                mind.wants[focus.wants] = fact.subject
-                focus.wants += 1
+        mind.focus.seeks_data |= fact.kind == FactKind.DATA
+    cargo.note_wants(knowledge, mind)
 
 
 @inline
@@ -126,9 +114,8 @@ def _notice_scan(names: Names, knowledge: Knowledge, mind: Mind, source: int) ->
         return
     regroup(mind.agenda, 1 << words.PROBE, words.PROBE_EARLIER, ANY, ANY, ANY)
     for category in range(len(_EXPLOITS_ON)):
-        regroup(
-            mind.agenda, _EXPLOITS_ON[category], words.EXPLOIT_EARLIER + category, ANY, ANY, ANY
-        )
+        earlier = words.EXPLOIT_EARLIER + category
+        regroup(mind.agenda, _EXPLOITS_ON[category], earlier, ANY, ANY, ANY)
     focus.found_in = _place_of(names, mind, knowledge.discovered[focus.discovered])
     for position in range(focus.discovered, knowledge.progress.discovered):
         _plan_probe(knowledge, mind, source, knowledge.discovered[position])
@@ -139,47 +126,42 @@ def _notice_scan(names: Names, knowledge: Knowledge, mind: Mind, source: int) ->
 def _plan_from(names: Names, knowledge: Knowledge, mind: Mind, foothold: int) -> None:
     """Plan everything that a new foothold makes possible."""
     focus, agenda = mind.focus, mind.agenda
-    inside = is_private_host(names, foothold)
     mind.hosts[foothold].category = _category(names, knowledge, foothold)
-    if inside or knowledge.progress.steps:
-        focus.category, focus.place = (
-            mind.hosts[foothold].category,
-            _place_of(names, mind, foothold),
-        )
+    # An outside host that the attacker starts with is its base, not its way in.
+    newest = knowledge.progress.steps > 0 or is_private_host(names, foothold)
+    if newest:
+        focus.category = mind.hosts[foothold].category
+        focus.place = _place_of(names, mind, foothold)
     _plan_scans(names, knowledge, mind, foothold)
     if focus.seeks_data:
-        search = words.SEARCH if inside or knowledge.progress.steps else words.SEARCH_EARLIER
+        search = words.SEARCH if newest else words.SEARCH_EARLIER
         add(agenda, search, Verb.FindData.value, foothold, foothold, NONE)
     if mind.hosts[foothold].services_in_goal:
         add(agenda, words.PROBE_GOAL, Verb.FindServices.value, foothold, foothold, NONE)
     for position in range(focus.rumours):
         host = mind.rumours[position]
-        if _may_aim(names, foothold, host) and not knowledge.hosts[host].controlled:
+        if may_aim_at_host(names, foothold, host) and not knowledge.hosts[host].controlled:
             _plan_probe(knowledge, mind, foothold, host)
             _plan_exploits(names, knowledge, mind, foothold, host)
-    for want in range(focus.wants):
-        item = mind.wants[want]
-        for position in range(focus.footholds):
-            _plan_copy(names, knowledge, mind, mind.footholds[position], foothold, item)
-        if bits.has(knowledge.items[foothold], item):
-            _notice_holder(names, knowledge, mind, foothold, item)
+    cargo.plan_copies_to(names, knowledge, mind, foothold)
+    cargo.notice_holdings(names, knowledge, mind, foothold)
     mind.footholds[focus.footholds] = foothold
     focus.footholds += 1
 
 
 @inline
 def _plan_scans(names: Names, knowledge: Knowledge, mind: Mind, foothold: int) -> None:
-    scan, inside = Verb.ScanNetwork.value, is_private_host(names, foothold)
+    scan = Verb.ScanNetwork.value
     for zone in range(len(mind.zones)):
         place = mind.zones[zone].place
-        if knowledge.zones[zone] and (inside or place == words.NOWHERE):
+        if knowledge.zones[zone] and may_aim_at_zone(names, foothold, zone):
             action = words.SCAN_EARLIER if place == words.NOWHERE else words.SCAN + place
             add(mind.agenda, action, scan, foothold, zone, NONE)
     own = names.hosts[foothold].zone
     if own != NONE and not mind.zones[own].planned:
         mind.zones[own].planned = True
         for position in range(mind.focus.footholds):
-            if _may_aim(names, mind.footholds[position], foothold):
+            if may_aim_at_zone(names, mind.footholds[position], own):
                 add(mind.agenda, words.SCAN_EARLIER, scan, mind.footholds[position], own, NONE)
 
 
@@ -197,68 +179,13 @@ def _plan_exploits(names: Names, knowledge: Knowledge, mind: Mind, source: int, 
     service = bits.next_member(knowledge.services[host], NONE)
     while service != NONE:
         kind = names.categories[service]
-        action = (
-            words.EXPLOIT_GOAL + kind
-            if mind.hosts[host].in_goal
-            else words.EXPLOITS[category, kind]
-        )
+        in_goal = mind.hosts[host].in_goal
+        action = words.EXPLOIT_GOAL + kind if in_goal else words.EXPLOITS[category, kind]
         # One plan a host keeps the choice among hosts even. Only hearsay can be wrong.
-        if mind.focus.rumours or not planned >> action & 1:
+        if mind.hosts[host].rumoured or not planned >> action & 1:
             add(mind.agenda, action, Verb.ExploitService.value, source, host, service)
         planned |= 1 << action
         service = bits.next_member(knowledge.services[host], service)
-
-
-@inline
-def _notice_holder(names: Names, knowledge: Knowledge, mind: Mind, holder: int, item: int) -> None:
-    focus, agenda = mind.focus, mind.agenda
-    focus.achieved += _is_destination(knowledge, holder, item)
-    if not _is_missing(knowledge, item):
-        regroup(agenda, _COPIES, DISCARD, ANY, ANY, item)
-        focus.carrier = focus.carrier if agenda.groups.mask & _COPIES else words.NOTHING
-        return
-    focus.carrier = mind.hosts[holder].category
-    regroup(agenda, _COPIES, DISCARD, ANY, holder, item)
-    regroup(agenda, _COPIES, DISCARD, holder, ANY, item)
-    regroup(agenda, _COPIES & ~(1 << words.COPY_EARLIER), words.COPY_EARLIER, ANY, ANY, item)
-    for position in range(focus.footholds):
-        _plan_copy(names, knowledge, mind, holder, mind.footholds[position], item)
-
-
-@inline
-def _plan_copy(
-    names: Names, knowledge: Knowledge, mind: Mind, source: int, target: int, item: int
-) -> None:
-    if (
-        bits.has(knowledge.items[source], item)
-        and not bits.has(knowledge.items[target], item)
-        and _may_aim(names, source, target)
-        and _is_missing(knowledge, item)
-    ):
-        near = names.hosts[source].zone == names.hosts[target].zone
-        stage = (words.STAGE_NEAR if near else words.STAGE_FAR) + mind.hosts[target].category
-        action = words.DELIVER if _is_destination(knowledge, target, item) else stage
-        add(mind.agenda, action, Verb.ExfiltrateData.value, source, target, item)
-
-
-@inline
-def _is_destination(knowledge: Knowledge, host: int, item: int) -> bool:
-    found = False
-    for index in range(len(knowledge.goal)):
-        fact = knowledge.goal[index]
-        found |= (fact.kind == FactKind.DATA) & (fact.subject == item) & (fact.host == host)
-    return found
-
-
-@inline
-def _is_missing(knowledge: Knowledge, item: int) -> bool:
-    """Whether the goal asks for `item` on a host where it is not yet."""
-    missing = False
-    for index in range(len(knowledge.goal)):
-        fact = knowledge.goal[index]
-        if fact.kind == FactKind.DATA and fact.subject == item:
-            missing |= not bits.has(knowledge.items[fact.host], item)
-    return missing
 
 
 @inline
@@ -280,9 +207,3 @@ def _place_of(names: Names, mind: Mind, host: int) -> int:
 @inline
 def _shows_services(knowledge: Knowledge, host: int) -> bool:
     return bits.next_member(knowledge.services[host], NONE) != NONE
-
-
-@inline
-def _may_aim(names: Names, source: int, target: int) -> bool:
-    """Nothing is tried from a public host at a private one."""
-    return is_private_host(names, source) or not is_private_host(names, target)

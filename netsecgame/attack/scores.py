@@ -55,9 +55,8 @@ class Score:
         centre = hits + _Z**2 / 2
         half = _Z * math.sqrt(hits * (total - hits) / total + _Z**2 / 4)
         scale = 100 / (total + _Z**2)
-        return scale * (centre - half) if hits else 0.0, scale * (
-            centre + half
-        ) if hits < total else 100.0
+        low, high = scale * (centre - half), scale * (centre + half)
+        return (low if hits else 0.0), (high if hits < total else 100.0)
 
     def length(self, *outcomes: Outcome) -> Spread | None:
         """The steps of the episodes that ended so, or of all. None if there were none."""

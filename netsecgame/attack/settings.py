@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
-from netsecgame.errors import InputError, suggest
+from netsecgame.errors import InputError, complaint, suggest
 
 REWARDS = ("reward_step", "reward_win", "reward_detection", "reward_timeout")
 TEXTBOOK_ALPHA = 0.1
@@ -122,5 +122,4 @@ def _validate(values: Mapping[str, Any]) -> Settings:
     name = str(error["loc"][0])
     if name not in Settings.model_fields:
         raise InputError(f"unknown setting {name!r}; {suggest(name, Settings.model_fields)}")
-    problem = error["msg"].removeprefix("Input ").split(", unable")[0]
-    raise InputError(f"--{name} {problem}, not {error['input']!r}")
+    raise InputError(f"--{name} {complaint(error)}, not {error['input']!r}")

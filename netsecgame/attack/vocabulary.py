@@ -29,6 +29,11 @@ def _define(*phrases: str) -> int:
     return len(ACTIONS) - len(phrases)
 
 
+def span(first: int, end: int) -> int:
+    """A mask of the actions from `first` up to `end`."""
+    return (1 << end) - (1 << first)
+
+
 def _place(place: int) -> str:
     if place in (HOME, NOWHERE):
         return "the home network" if place == HOME else "an outside network"

@@ -64,7 +64,9 @@ def _print_scores(result: TrainingResult, test: Score, untrained: Score) -> None
         f"False alarms: {test.false_alarms_per_1000:.1f} per 1,000 steps."
     )
     if result.testing:
-        say(f"The table had not seen {figures['unseen_state_rate']:.1f}% of the states met.")
+        say(
+            f"States that the table had not seen: {figures['unseen_state_rate']:.1f}% of the steps."
+        )
 
 
 def _score_column(score: Score, style: str) -> list[object]:

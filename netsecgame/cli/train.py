@@ -1,6 +1,7 @@
 """`nsg train`: its flags."""
 
 import argparse
+import os
 
 from netsecgame.attack.settings import Settings
 from netsecgame.cli import output
@@ -60,10 +61,11 @@ def run(options: argparse.Namespace) -> int:
 
     given = {name: value for name, value in vars(options).items() if value is not None}
     as_json = given.pop("json")
-    if "env_conf" in given and given.setdefault("scenario", options.env_conf) != given.pop(
-        "env_conf"
-    ):
-        raise InputError("--scenario and --env_conf name different scenarios; drop one")
+    if "env_conf" in given:
+        if options.scenario not in (None, options.env_conf):
+            raise InputError("--scenario and --env_conf name different scenarios; drop one")
+        given["scenario"] = given.pop("env_conf")
+    os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "CRITICAL")  # Its failures come as notes.
     result = train(**given, observer=TerminalObserver())
     if as_json:
         output.print_json(result.as_dict())

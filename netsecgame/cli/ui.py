@@ -29,7 +29,7 @@ def run(options: argparse.Namespace) -> int:
         raise InputError(
             "the pages need all of MLflow; run `make ui`, or `pip install '.[ui]'` in the clone"
         )
-    store.configure()
+    store.disable_telemetry()
     if database:
         store.check_schema(database)
     try:

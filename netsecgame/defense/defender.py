@@ -20,10 +20,10 @@ _MAX_VERDICTS = 2**20  # dozens of noisy sensors on one host never stop making n
 class Defender:
     """Sees reports, never the truth. `verdicts` maps each set of reports met so far to an alarm."""
 
-    def __init__(self, scenario: Scenario, strategy: str) -> None:
+    def __init__(self, scenario: Scenario, strategy: str, players: int = 1) -> None:
         self.strategy = find_strategy(strategy)
         self.posts = posts_by_host(scenario)
-        self.monitor = new_monitor(scenario, self.posts)
+        self.monitor = new_monitor(scenario, self.posts, players)
         self.verdicts: Array
         self._forget_verdicts()
         self._ranks = functools.lru_cache(_FIRST_CAPACITY)(_ranks)

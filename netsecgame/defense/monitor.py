@@ -24,7 +24,6 @@ WATCHED_HOST = record(
     post=np.uint32,
     no_reports=np.int64,  # a random key for that post
     reports=np.int64,  # that key XOR the keys of its live watches: names the set of reports
-    attacked_at=np.int64,
     first_watch=np.uint32,
     alarm=np.bool_,
     changed=np.bool_,
@@ -40,7 +39,6 @@ CLOCK = record(
     live_count=np.int64,
     changed_count=np.int64,
     false_alarms=np.int64,
-    caught_on=np.int64,  # the host of a true alarm, or NONE
 )
 
 
@@ -54,10 +52,12 @@ class Monitor(NamedTuple):
     guide: Array  # [cell] the first source that can own a point in that even slice of the line
     live: Array  # the watches that are live, `clock.live_count` of them
     changed: Array  # the hosts that await a verdict, `clock.changed_count` of them
+    attacked_at: Array  # [host, player] when that player last caused an event there
+    caught: Array  # [player] bool
     clock: Record
 
 
-def new_monitor(scenario: Scenario, posts: list[Post]) -> Monitor:
+def new_monitor(scenario: Scenario, posts: list[Post], players: int) -> Monitor:
     spec = scenario.spec
     keys = np.random.default_rng(0)
     sensor_index = {name: index for index, name in enumerate(spec.sensors)}
@@ -94,7 +94,9 @@ def new_monitor(scenario: Scenario, posts: list[Post]) -> Monitor:
         ).astype(np.uint32),
         live=np.zeros(len(watches), np.uint32),
         changed=np.zeros(len(hosts), np.uint32),
-        clock=new(CLOCK, window=spec.window, guide_scale=guide_scale, caught_on=NONE),
+        attacked_at=np.zeros((len(hosts), players), np.int64),
+        caught=np.zeros(players, bool),
+        clock=new(CLOCK, window=spec.window, guide_scale=guide_scale),
     )
 
 

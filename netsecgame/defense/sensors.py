@@ -5,6 +5,7 @@ A step is `tick`, then `attack` for each of the attacker's events, `add_noise` a
 
 from netsecgame.defense.monitor import Monitor
 from netsecgame.jit import inline
+from netsecgame.primitives import bits
 from netsecgame.primitives.index import ABSENT, slot_of
 from netsecgame.primitives.randomness import exponential, uniform
 from netsecgame.primitives.records import Array, Record
@@ -22,7 +23,7 @@ def warm_up(monitor: Monitor, stream: Record) -> None:
         watched.reports = watched.no_reports
         watched.alarm = watched.changed = False
     clock.live_count = clock.changed_count = clock.false_alarms = 0
-    clock.caught_on = NONE
+    bits.clear(monitor.caught)
     clock.next_noise = exponential(stream)
     for _ in range(clock.window):
         clock.now += 1
@@ -44,8 +45,8 @@ def tick(monitor: Monitor) -> None:
 
 
 @inline
-def attack(monitor: Monitor, event: int, host: int, stream: Record) -> None:
-    monitor.hosts[host].attacked_at = monitor.clock.now
+def attack(monitor: Monitor, player: int, event: int, host: int, stream: Record) -> None:
+    monitor.attacked_at[host, player] = monitor.clock.now
     _await_verdict(monitor, host)  # An alarm that already sounds there now catches the attacker.
     _expose(monitor, event, host, stream)
 
@@ -82,14 +83,22 @@ def respond(monitor: Monitor, verdicts: Array) -> bool:
         verdict = slot_of(verdicts, watched.reports).value
         if verdict == ABSENT:
             return False
-        if verdict and clock.now - watched.attacked_at < clock.window:
-            clock.caught_on = host
-        elif verdict and not watched.alarm and clock.now > clock.began_at:
-            clock.false_alarms += 1
+        if verdict and not _catch(monitor, host) and not watched.alarm:
+            clock.false_alarms += clock.now > clock.began_at
         watched.alarm = verdict != 0
         watched.changed = False
         clock.changed_count -= 1
     return True
+
+
+@inline
+def _catch(monitor: Monitor, host: int) -> bool:
+    """An alarm catches whoever caused an event on its host within the window. Was there anyone?"""
+    anyone = False
+    for player in range(len(monitor.caught)):
+        if monitor.clock.now - monitor.attacked_at[host, player] < monitor.clock.window:
+            monitor.caught[player] = anyone = True
+    return anyone
 
 
 @inline

@@ -26,7 +26,7 @@ class StateView:
 
 
 def state_range(table: QTable, first: int, last: int | None) -> range:
-    """From `first` to `last` inclusive, or to the table's end. A `last` of 0 means `first`."""
+    """From `first` to `last` inclusive, as far as the table goes. Without `last`, just `first`."""
     if not 0 <= first < table.size:
         known = f"choose from 0 to {table.size - 1}" if table.size else "the table is empty"
         raise InputError(f"there is no state {first}; {known}")

@@ -6,6 +6,7 @@ import signal
 import threading
 from collections.abc import Iterator
 
+_SIGNALS = [s for s in signal.Signals if s.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 _log = logging.getLogger("netsecgame")
 
 
@@ -36,8 +37,9 @@ class Observer:
 
         with contextlib.ExitStack() as undo:
             if threading.current_thread() is threading.main_thread():
-                for number in (signal.SIGINT, signal.SIGTERM):
-                    undo.callback(signal.signal, number, signal.signal(number, hold))
+                for number in _SIGNALS:
+                    if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+                        undo.callback(signal.signal, number, signal.signal(number, hold))
             yield
         if held:
             self.resume_signal(held[0])

@@ -53,6 +53,7 @@ class TrainingResult:
             "steps": self.steps,
             "train_seconds": self.train_seconds,
             "epsilon": self.epsilon,
+            "trust": model.trust,
             "states": model.table.size,
             "entries": model.table.entry_count(),
             "test": self.test and self.test.as_dict(),

@@ -12,7 +12,6 @@ from netsecgame.game.narration import narrate
 from netsecgame.primitives.index import ABSENT
 
 GAMES = 51
-MAX_SAMPLED_STEPS = 50_000
 MAX_TOLD_STEPS = 1_000
 
 
@@ -25,7 +24,7 @@ class _Game(NamedTuple):
 
 def typical_route(arena: Arena, model: Model) -> Route:
     """The win of median length among some greedy games; with no win, the usual ending's."""
-    games = _sample(arena, model)
+    games = [_game(arena) for _ in Series(arena, model, Purpose.EXAMPLE).sample(GAMES)]
     outcomes = [game.outcome for game in games]
     shown = Outcome.WON if Outcome.WON in outcomes else statistics.mode(outcomes)
     alike = sorted(game for game in games if game.outcome == shown)
@@ -39,13 +38,8 @@ def typical_route(arena: Arena, model: Model) -> Route:
     return Route(outcome=shown.name.lower().replace("_", " "), length=game.length, steps=steps)
 
 
-def _sample(arena: Arena, model: Model) -> list[_Game]:
-    series = Series(arena, model, Purpose.EXAMPLE)
-    games: list[_Game] = []
-    while len(games) < GAMES and sum(game.length for game in games) < MAX_SAMPLED_STEPS:
-        series.advance(series.episode + 1)
-        decisions, moves = arena.trail()
-        told = decisions[:MAX_TOLD_STEPS]
-        choices = list(zip(told["action"].tolist(), moves[: len(told)].tolist(), strict=True))
-        games.append(_Game(len(moves), arena.outcome(), told["state"].tolist(), choices))
-    return games
+def _game(arena: Arena) -> _Game:
+    decisions, moves = arena.trail()
+    told = decisions[:MAX_TOLD_STEPS]
+    choices = list(zip(told["action"].tolist(), moves[: len(told)].tolist(), strict=True))
+    return _Game(len(moves), arena.outcome(), told["state"].tolist(), choices)

@@ -4,6 +4,7 @@ import dataclasses
 import tempfile
 import time
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from netsecgame.attack import arena
@@ -22,9 +23,9 @@ from netsecgame.experiments.route import typical_route
 from netsecgame.game.moves import Outcome
 from netsecgame.scenario.loading import ScenarioSource, load_scenario
 from netsecgame.tracking.store import choose_uri, redact
-from netsecgame.tracking.tracker import Tracker
+from netsecgame.tracking.tracker import RunDescription, Tracker
 
-TRUST_EPISODES = 1_000
+TRUST_GAMES = 1_000
 
 
 def train(
@@ -65,10 +66,10 @@ class _Run:
     def carry_out(self) -> TrainingResult:
         result, status = self.result, "FAILED"
         try:
-            if self.job.testing:
-                self._test_only()
+            if self.job.model_out:
+                self._train(self.job.model_out)
             else:
-                self._train()
+                self._test_only()
             status = "KILLED" if result.interrupted else "FINISHED"
         finally:
             if self.log:
@@ -87,11 +88,22 @@ class _Run:
         self._final_test(Purpose.TESTING, self.settings.episodes)
         self.model.route = typical_route(self.job.arena, self.model)
 
-    def _train(self) -> None:
+    def _train(self, path: Path) -> None:
+        result = self.result
+        if self.job.previous and self.job.changes:
+            self._restart(self.job.previous)
+        try:
+            self._learn(path)
+            self.model.route = typical_route(self.job.arena, self.model)
+        finally:
+            result.path = self._save(path)
+            self.tracker.log_file(result.path)
+        # The test that met the threshold was picked for being high, so another is reported.
+        purpose = Purpose.CONFIRMATION if result.stopped_early else Purpose.TEST
+        self._final_test(purpose, self.settings.test_for)
+
+    def _learn(self, path: Path) -> None:
         model, settings, result = self.model, self.settings, self.result
-        assert self.job.model_out
-        if self.job.changes:
-            self._restart()
         first, end = model.episodes, model.episodes + settings.episodes
         series, note = Series(self.job.arena, model, Purpose.TRAINING), ""
         periods = [period for period in (settings.test_each, settings.store_models_every) if period]
@@ -101,7 +113,8 @@ class _Run:
             series.advance(goal, self.log.write if self.log else None)
             result.train_seconds += time.thread_time() - began
             if _is_due(model.episodes, settings.store_models_every):
-                self._save(checkpoint_path(self.job.model_out, model.episodes))
+                model.route = typical_route(self.job.arena, model)
+                self._save(checkpoint_path(path, model.episodes))
             if _is_due(model.episodes, settings.test_each) and model.episodes < end:
                 note = self._test_round(series)
             self.observer.progress("training", model.episodes - first, end - first, note)
@@ -109,29 +122,28 @@ class _Run:
         result.episodes, result.steps = model.episodes - first, series.score().steps
         result.epsilon = series.epsilon
         self._log_training(series)
-        # The test that met the threshold was picked for being high, so another is reported.
-        self._final_test(
-            Purpose.CONFIRMATION if result.stopped_early else Purpose.TEST, settings.test_for
-        )
-        result.path = self._save(self.job.model_out)
-        self.tracker.log_file(result.path)
 
-    def _restart(self) -> None:
+    def _restart(self, old: Model) -> None:
         """Keep the values, but believe them only as far as their policy still wins."""
-        old, model = self.job.previous, self.model
-        assert old
-        self.observer.notice(
-            f"{'; '.join(self.job.changes)}: keeping the values, "
-            "restarting exploration and step sizes"
-        )
         old_arena = Arena(load_scenario(old.scenario, old.scenario_name), old.settings.defender)
         then, now = (
-            Series(place, old, Purpose.TRUST).finish(TRUST_EPISODES).rate(Outcome.WON)
+            fmean(
+                end == Outcome.WON for end in Series(place, old, Purpose.TRUST).sample(TRUST_GAMES)
+            )
             for place in (old_arena, self.job.arena)
         )
-        model.trust = min(now / then, 1.0) if then else 0.0
-        model.restarted_at = model.episodes
-        model.table.restart_step_sizes()
+        self.model.trust = min(now / then, 1.0) if then else 0.0
+        self.model.restarted_at = self.model.episodes
+        self.model.table.restart_step_sizes()
+        changes = "; ".join(self.job.changes)
+        self.observer.notice(
+            f"{changes}: keeping the values, restarting exploration and step sizes"
+        )
+        if self.settings.update == "backward" and self.model.trust < 1:
+            self.observer.notice(
+                f"the old policy won {then:.0%} there and wins {now:.0%} here, so each state's "
+                f"values are scaled by {self.model.trust:.2f} when training first returns to it"
+            )
 
     def _test_round(self, training: Series) -> str:
         """Test the table as it stands, and return a few words for the progress bar."""
@@ -181,7 +193,6 @@ class _Run:
         self.tracker.log_metrics(metrics | scores, self.model.episodes)
 
     def _save(self, path: Path) -> Path:
-        self.model.route = typical_route(self.job.arena, self.model)
         self.tracker.await_run(self.observer.stop)
         self.model.run_id = self.tracker.run_id
         try:
@@ -218,6 +229,6 @@ def _open_tracker(job: Job, uri: str) -> Tracker:
     name = f"{'test' if job.testing else 'train'} {model.scenario_name} vs {settings.defender}"
     if settings.experiment_id:
         name += f". ID {settings.experiment_id}"
-    tracker = Tracker(uri, settings.experiment_name, name, params, parent=model.run_id)
+    tracker = Tracker(uri, RunDescription(settings.experiment_name, name, params, model.run_id))
     tracker.log_text("scenario.yaml", job.arena.scenario.as_yaml())
     return tracker

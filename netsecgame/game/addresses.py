@@ -1,5 +1,7 @@
 """Moves a scenario's networks to new addresses. Everything else follows, as it goes by index."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from netsecgame.game.layout import Names, is_private
@@ -7,7 +9,6 @@ from netsecgame.game_components import PRIVATE_RANGES
 from netsecgame.primitives.records import Array
 from netsecgame.scenario.model import Scenario
 
-_PRIVATE = [(int(network[0]), int(network[-1])) for network in PRIVATE_RANGES]
 # Unicast space that holds no private, loopback, link-local or shared addresses.
 _PUBLIC = [(11 << 24, (100 << 24) - 1), (128 << 24, (169 << 24) - 1), (193 << 24, (224 << 24) - 1)]
 _TRIES = 100
@@ -17,12 +18,14 @@ def move_addresses(scenario: Scenario, names: Names, generator: np.random.Genera
     """Private networks move together and keep their distances; each public one moves alone."""
     zones, hosts = names.zones.copy(), names.hosts.copy()
     real = np.array([bool(zone.name) for zone in scenario.zones])
-    sites = [(low, high) for low, high in _PRIVATE if (_within(zones, low, high) & real).any()]
+    sites = [
+        (low, high) for low, high in PRIVATE_RANGES if (_within(zones, low, high) & real).any()
+    ]
     shifts = np.zeros(len(zones), np.int64)
     host_shifts = np.zeros(len(hosts), np.int64)
     for low, high in sites:
         # Networks from different private ranges cannot keep their distance in any other.
-        homes = _PRIVATE if len(sites) == 1 else [(low, high)]
+        homes = PRIVATE_RANGES if len(sites) == 1 else [(low, high)]
         members = _within(zones, low, high)
         shift = _draw_shift(zones[members & real], homes, generator)
         neighbours = [
@@ -48,7 +51,9 @@ def _within(zones: Array, low: int, high: int) -> Array:
     return (low <= zones["first_address"]) & (zones["last_address"] <= high)
 
 
-def _draw_shift(zones: Array, homes: list[tuple[int, int]], generator: np.random.Generator) -> int:
+def _draw_shift(
+    zones: Array, homes: Sequence[tuple[int, int]], generator: np.random.Generator
+) -> int:
     """A shift that puts all `zones` into one of `homes` and keeps each aligned to its size."""
     first, last = int(zones["first_address"].min()), int(zones["last_address"].max())
     step = int((zones["last_address"] - zones["first_address"]).max()) + 1

@@ -55,13 +55,13 @@ def sense(
     """Advance the sensors by the step in which an attacker has just played `move`."""
     sensors.tick(monitor)
     if is_sent(player.knowledge, move):
-        _cause_events(layout, world, move, monitor, stream)
+        _cause_events(layout, world, player, move, monitor, stream)
     sensors.add_noise(monitor, stream)
 
 
 @inline
 def _cause_events(
-    layout: Layout, world: World, move: Move, monitor: Monitor, stream: Record
+    layout: Layout, world: World, player: Player, move: Move, monitor: Monitor, stream: Record
 ) -> None:
     """A move causes its events whether or not it works, but none at a target that it missed."""
     category = Category.UNKNOWN.value
@@ -72,7 +72,7 @@ def _cause_events(
     while event != NONE:
         for position in range(1 if layout.at_source[event] else world.counts.logged):
             host = move.source if layout.at_source[event] else world.logged[position]
-            sensors.attack(monitor, event, host, stream)
+            sensors.attack(monitor, player.seat.number, event, host, stream)
         event = bits.next_member(events, event)
 
 

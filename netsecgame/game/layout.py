@@ -15,7 +15,6 @@ from netsecgame.scenario.model import NONE, Scenario
 
 LOGFILE_ITEM = 0
 
-_PRIVATE = tuple((int(network[0]), int(network[-1])) for network in PRIVATE_RANGES)
 
 HOST_NAME = record(address=np.int64, zone=np.int64)
 ZONE_NAME = record(first_address=np.int64, last_address=np.int64)
@@ -49,9 +48,17 @@ class Layout(NamedTuple):
 @inline
 def is_private(first_address: int, last_address: int) -> bool:
     private = False
-    for first, last in _PRIVATE:
+    for first, last in PRIVATE_RANGES:
         private |= (first <= first_address) & (last_address <= last)
     return private
+
+
+@inline
+def touches_private(first_address: int, last_address: int) -> bool:
+    touches = False
+    for first, last in PRIVATE_RANGES:
+        touches |= (first <= last_address) & (first_address <= last)
+    return touches
 
 
 @inline
@@ -84,10 +91,9 @@ def new_layout(scenario: Scenario) -> Layout:
 
 
 def _names(scenario: Scenario) -> Names:
-    ranges = [zone.network.addresses() for zone in scenario.zones]
     return Names(
         hosts=np.array([(int(host.ip), host.zone) for host in scenario.hosts], HOST_NAME),
-        zones=np.array([(int(network[0]), int(network[-1])) for network in ranges], ZONE_NAME),
+        zones=np.array([zone.network.bounds() for zone in scenario.zones], ZONE_NAME),
         categories=np.array([categorize(service.name) for service in scenario.services], np.int64),
     )
 

@@ -15,7 +15,7 @@ from netsecgame.game_components import AgentRole, AgentStatus
 from netsecgame.jit import is_ready, kernel
 from netsecgame.primitives.randomness import STREAM
 from netsecgame.primitives.records import Array, Record, grown, new
-from netsecgame.scenario.model import NONE, Scenario
+from netsecgame.scenario.model import Scenario
 
 
 def is_compiled() -> bool:
@@ -28,7 +28,7 @@ class Match:
     def __init__(self, scenario: Scenario, defender: str, roles: Sequence[AgentRole]) -> None:
         self.scenario = scenario
         self.roles = roles
-        self.defender = Defender(scenario, defender)
+        self.defender = Defender(scenario, defender, len(roles))
         self.layout = new_layout(scenario)
         self.world = new_world(self.layout)
         self.players = [new_player(scenario, self.layout, role, n) for n, role in enumerate(roles)]
@@ -47,11 +47,10 @@ class Match:
         if move.verb == Verb.BlockIP:
             self._make_room_for_a_block()
         player, monitor = self.players[number], self.defender.monitor
-        monitor.clock["caught_on"] = NONE
         _play(self.layout, self.world, player, move, monitor, self.stream)
         self._settle_alarms()
         # Where a player defends, alarms are its observations and end nothing.
-        detected = monitor.clock["caught_on"] != NONE and AgentRole.Defender not in self.roles
+        detected = monitor.caught[number] and AgentRole.Defender not in self.roles
         outcome = _judge(self.layout, self.world, player, bool(detected))
         if outcome == Outcome.PLAYING and self.roles[number] != AgentRole.Attacker:
             player.knowledge.progress.outcome = (

@@ -10,8 +10,11 @@ def narrate(scenario: Scenario, move: Move) -> str:
         return "wait"
     source = scenario.hosts[move.source].name
     if move.verb == Verb.ScanNetwork:
+        bounds = move.first_address, move.last_address
         first = IP.from_int(move.first_address).ip
-        zone = next(zone for zone in scenario.zones if zone.network.ip == first)
+        zone = next(
+            z for z in scenario.zones if z.network.ip == first and z.network.bounds() == bounds
+        )
         return f"scan {zone.name or zone.network} from {source}"
     target = scenario.hosts[move.target].name
     if move.verb == Verb.FindServices:

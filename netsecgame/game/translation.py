@@ -63,10 +63,7 @@ class Translator:
         return self.hosts.get(ip, NONE)
 
     def _range(self, network: Network) -> tuple[int, int]:
-        if known := self._ranges.get(network):
-            return known
-        addresses = network.addresses()
-        return int(addresses[0]), int(addresses[-1])
+        return self._ranges.get(network) or network.bounds()
 
 
 def _check(action: Action) -> None:

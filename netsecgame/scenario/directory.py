@@ -35,6 +35,7 @@ class Directory:
         self.error = document.error
         self.services: dict[Service, int] = {}
         self.items = {LOGFILE: 0}
+        self.items_by_id = {LOGFILE.id: {LOGFILE: None}}
         self._groups: dict[str, list[int]] = {}
         self._meanings = {keyword: (keyword, "keyword") for keyword in KEYWORDS}
         self._service_keys = {
@@ -99,6 +100,7 @@ class Directory:
         item = LOGFILE if (owner, name) == (LOGFILE.owner, LOGFILE.id) else Data(owner, name)
         if len(self.items) > MAX_ITEMS:
             raise self.error(path, f"more than {MAX_ITEMS:,} items of data; remove some")
+        self.items_by_id.setdefault(fold(name), {})[item] = None
         return self.items.setdefault(item, len(self.items))
 
     def _claim(self, name: str, meaning: str, path: Field) -> list[int]:

@@ -138,11 +138,8 @@ def _item(directory: Directory, owner: str, name: str, path: Field) -> int:
         return RANDOM
     if Data(owner, name) in directory.items:
         return directory.items[Data(owner, name)]
-    matches = [
-        item
-        for item in directory.items
-        if fold(item.id) == fold(name) and fold(owner) in ("", fold(item.owner))
-    ]
+    namesakes = directory.items_by_id.get(fold(name), ())
+    matches = [item for item in namesakes if fold(owner) in ("", fold(item.owner))]
     if len(matches) == 1:
         return directory.items[matches[0]]
     if matches:

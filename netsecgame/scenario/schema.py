@@ -15,7 +15,7 @@ from pydantic import (
 )
 from pydantic_core import PydanticCustomError
 
-from netsecgame.errors import InputError, suggest
+from netsecgame.errors import InputError, complaint, suggest
 from netsecgame.game_components import IP, ActionType
 from netsecgame.scenario.categories import SERVICE_CATEGORIES
 from netsecgame.scenario.document import Node, fold
@@ -238,6 +238,5 @@ def validate(document: Node) -> ScenarioSpec:
         raise document.error((*path, error["ctx"]["key"]), error["msg"])
     if error["type"] == "value_error":
         raise document.error(path, str(error["ctx"]["error"]))
-    problem = error["msg"].removeprefix("Input ").split(", unable")[0]
     given = f", not {error['input'][:40]!r}" if isinstance(error["input"], str) else ""
-    raise document.error(path, _PLAIN_WORDS.get(error["type"], problem + given))
+    raise document.error(path, _PLAIN_WORDS.get(error["type"], complaint(error) + given))

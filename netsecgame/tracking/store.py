@@ -5,21 +5,21 @@ import os
 import re
 import sqlite3
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote, unquote
 
 from netsecgame.errors import InputError
+from netsecgame.files import publish
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
 DEFAULT_URI = "sqlite:///mlflow.db"
 OFF = "none"
-# MLflow reads these as it is imported. Its own retries would wait four minutes for a dead server.
-_ENVIRONMENT = {
-    "MLFLOW_DISABLE_TELEMETRY": "true",
-    "MLFLOW_LOGGING_LEVEL": "CRITICAL",
+# MLflow's own retries would wait four minutes for a dead server.
+_IMPATIENCE = {
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "3",
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
@@ -28,9 +28,21 @@ _ENVIRONMENT = {
 _SQLITE = "sqlite:///"
 
 
-def configure() -> None:
-    for variable, value in _ENVIRONMENT.items():
-        os.environ.setdefault(variable, value)
+def disable_telemetry() -> None:
+    """To be called before MLflow is imported."""
+    os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
+
+
+@contextlib.contextmanager
+def impatience() -> Iterator[None]:
+    """Short timeouts where the user has set none. MLflow takes them from the environment only."""
+    unset = {name: value for name, value in _IMPATIENCE.items() if name not in os.environ}
+    os.environ.update(unset)
+    try:
+        yield
+    finally:
+        for name in unset:
+            os.environ.pop(name, None)
 
 
 def choose_uri(given: str | None) -> str:
@@ -75,10 +87,10 @@ def _create(database: Path) -> None:
     scratch = tempfile.TemporaryDirectory(
         ".tmp", ".mlflow", database.parent, ignore_cleanup_errors=True
     )
-    with scratch as folder, contextlib.suppress(FileExistsError):
+    with scratch as folder:
         draft = Path(folder, "draft.db")
         MlflowClient(_absolute_uri(draft)).search_experiments()
-        database.hardlink_to(draft)
+        publish(draft, database)
 
 
 def check_schema(database: Path) -> None:
@@ -86,10 +98,15 @@ def check_schema(database: Path) -> None:
     import mlflow.store.db_migrations
     from alembic.script import ScriptDirectory
 
-    with contextlib.closing(sqlite3.connect(database, timeout=20)) as connection:
-        if not connection.execute("select 1 from sqlite_master").fetchone():
-            return
-        found = connection.execute("select version_num from alembic_version").fetchone()
+    try:
+        with contextlib.closing(sqlite3.connect(database, timeout=20)) as connection:
+            if not connection.execute("select 1 from sqlite_master").fetchone():
+                return
+            found = connection.execute("select version_num from alembic_version").fetchone()
+    except sqlite3.Error as error:
+        raise InputError(
+            f"{database}: not a usable store ({error}); change --tracking_uri"
+        ) from None
     if found != (ScriptDirectory(mlflow.store.db_migrations.__path__[0]).get_current_head(),):
         raise InputError(
             f"{database} is from another version of MLflow; change --tracking_uri, "

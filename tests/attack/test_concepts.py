@@ -15,7 +15,7 @@ def is_valid(action, state):
     source, target = given["source_host"], given.get("target_host") or given["target_network"]
     return (
         source in state.controlled_hosts
-        and (source.is_private() or not target.is_private())
+        and (source.is_private() or not (target.is_private() or target.ip == "0.0.0.0"))
         and {
             "ScanNetwork": target in state.known_networks,
             "FindServices": target in state.known_hosts | state.controlled_hosts,
@@ -109,3 +109,12 @@ def test_a_host_leaves_unknown_once_its_services_are_known():
     assert "find services on an unknown host" not in lines[probe + 1]["values"]
     assert "exploit a terminal service on a terminal host" in lines[probe + 1]["values"]
     assert "just examined a terminal host" in lines[probe + 1]["concept_state"]
+
+
+def test_a_part_of_the_goal_counts_once_however_often_it_is_seen():
+    scenario = toy(goal={"known_data": {"outside": ["secret", "plan"]}})
+    scenario["hosts"]["server"]["data"] = ["boss/secret", "boss/plan"]
+    states = " ".join(
+        line["concept_state"] for line in logged(scenario, episodes=200, **EXPLORING)[1]
+    )
+    assert ("1 of the goal's parts" in states, "2 of the goal's parts" in states) == (True, False)

@@ -117,7 +117,7 @@ def test_names_stay_text(nsg):
     assert "\x1b" not in nsg.error("train", "--scenario", "\x1b[2J")
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_saves_the_model(number):
     flags = ["--episodes", str(10**12), "--store_models_every", "50000", "--model_out", "m.npz"]
     command = [sys.executable, "-m", "netsecgame", "train", "--json", *flags]

@@ -152,3 +152,13 @@ def test_a_full_disk_keeps_the_old_model_and_rescues_the_new(monkeypatch):
         train(episodes=20, model_out="m.npz", overwrite=True)
     assert load_model(str(caught.value).split("is at ")[1].split()[0]).episodes == 20
     assert (Path("m.npz").read_bytes(), len(list(Path().iterdir()))) == (old, 1)
+
+
+def test_a_crash_keeps_what_was_learned():
+    class Broken(Observer):
+        def progress(self, *_):
+            raise BrokenPipeError
+
+    with pytest.raises(BrokenPipeError):
+        train(episodes=10**9, model_out="m.npz", observer=Broken())
+    assert load_model("m.npz").episodes > 0

@@ -73,3 +73,15 @@ def test_a_benign_player_gets_step_rewards_only():
     assert game.observe("Benign").state.controlled_hosts == {DESK}
     game.step(WAIT)
     assert game.step(WAIT, "benign")[1:3] == (-1, True)
+
+
+def test_an_alarm_catches_only_the_attacker_who_caused_the_event():
+    sensors = {"ids": {"covers": "server", "detects": "probe", "fn": 1, "fp": 0.3}}
+    events = {"probe": {"action": "FindServices", "at": "target"}}
+    game, caught = Game(toy(events=events, sensors=sensors), "any", ["Attacker"] * 2, seed=0), 0
+    for _ in range(100):
+        game.reset()
+        if not game.step(PROBE, 0).end:
+            assert not game.step(WAIT, 1).end
+            caught += game.step(WAIT, 0).end
+    assert caught > 0

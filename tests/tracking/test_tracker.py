@@ -1,5 +1,6 @@
 import contextlib
 import json
+import os
 import socket
 import sqlite3
 import subprocess
@@ -108,6 +109,7 @@ def test_a_dead_or_mute_server_is_reported_and_costs_nothing(listening, caplog):
         )
     assert "not tracked at http://127.0.0.1" in caplog.text
     assert "hunter2" not in caplog.text
+    assert "MLFLOW_HTTP_REQUEST_TIMEOUT" not in os.environ
     assert (result.run_id, load_model(result.path).episodes) == (None, 2000)
 
 
