@@ -9,7 +9,7 @@ setup: $(UV)
 
 demo: $(UV)
 	$(RUN) nsg train
-	$(RUN) nsg inspect --most_visited 2
+	$(RUN) nsg inspect --only_top
 
 test: $(UV)
 	$(RUN) pytest

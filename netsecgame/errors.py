@@ -22,7 +22,7 @@ def suggest(word: str, valid: Iterable[str]) -> str:
 
 def complaint(error: Mapping[str, Any]) -> str:
     """What one of pydantic's errors asks of a value, as in `should be a valid integer`."""
-    return error["msg"].removeprefix("Input ").split(", unable")[0]
+    return error["msg"].removeprefix("Input ").removeprefix("String ").split(", unable")[0]
 
 
 def printable(text: str) -> str:

@@ -21,8 +21,9 @@ def check_destination(path: Path, overwrite: bool) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=path.parent).close()
     except OSError as error:
+        cause = "that is a file" if isinstance(error, FileExistsError) else error.strerror
         raise InputError(
-            f"{path}: cannot write to {path.parent}/ ({error.strerror}); choose another folder"
+            f"{path}: cannot write to {path.parent}/ ({cause}); choose another folder"
         ) from None
 
 

@@ -71,10 +71,8 @@ class Planner:
         leads_there = nx.ancestors(self.graph, destination)
         holder = self._take_nearest([host for host in holders if host in leads_there] or holders)
         if holder not in leads_there:
-            raise BlockedError(
-                f"{name} cannot get from {self.hosts[holder].name} to "
-                f"{self.hosts[destination].name}; allow that in the firewall"
-            )
+            ends = f"from {self.hosts[holder].name} to {self.hosts[destination].name}"
+            raise BlockedError(f"{name} cannot get {ends}; {self._ways_to_open(holder)}")
         if not bits.has(self.intruder.knowledge.items[holder], item):
             self.intruder.play(Verb.FindData, holder, holder)
         path = nx.shortest_path(self.graph, holder, destination)
@@ -95,7 +93,9 @@ class Planner:
         if not self.intruder.controls(host):
             self.intruder.exploit(self._approach(host), host)
         if not self.intruder.controls(host):
-            raise BlockedError(f"{self.hosts[host].name} shows no service to exploit; give it one")
+            raise BlockedError(
+                f"{self.hosts[host].name} shows no service to exploit; give it one, or start on it"
+            )
 
     def _approach(self, host: int) -> int:
         """Take a host from which `host` is reached, make `host` known, and return the former."""
@@ -103,7 +103,7 @@ class Planner:
             return host
         if host not in self.graph:
             problem = f"no host that the attacker can take reaches {self.hosts[host].name}"
-            raise BlockedError(f"{problem}; allow that in the firewall")
+            raise BlockedError(f"{problem}; {self._ways_to_open(*self.intruder.footholds())}")
         _, path = nx.multi_source_dijkstra(self.graph, self.intruder.footholds(), host)
         for source, vantage, target in zip(path[::2], path[1::2], path[2::2], strict=False):
             zone = self.graph.edges[vantage, target].get("zone", self.hosts[target].zone)
@@ -112,3 +112,23 @@ class Planner:
             if target != host:
                 self.intruder.exploit(source, target)
         return source
+
+    def _ways_to_open(self, *origins: int) -> str:
+        """What might let the attacker get farther from `origins`."""
+        scenario, graph = self.match.scenario, self.graph
+        reached = {
+            n for layer in nx.bfs_layers(graph, origins) for n in layer if isinstance(n, int)
+        }
+        dead_ends = {host for host in reached if not graph.out_degree(host)}
+        taken, ways = reached - dead_ends, ["add an allow rule"]
+        unreached_zones = {host.zone for n, host in enumerate(self.hosts) if n not in reached}
+        pivots = {host for host in dead_ends if self.hosts[host].zone in unreached_zones}
+        for rule in (rule for rule in scenario.rules if not reached.issuperset(rule.targets)):
+            if rule.allowed and taken.isdisjoint(rule.sources):
+                pivots |= dead_ends.intersection(rule.sources)
+            elif not (rule.allowed or taken.isdisjoint(rule.sources)):
+                ways.append(f"lift the deny rule {rule.name}")
+        ways += [
+            f"give {self.hosts[host].name} a service that is not local" for host in sorted(pivots)
+        ]
+        return ", or ".join(ways[:4])

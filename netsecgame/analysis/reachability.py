@@ -32,9 +32,11 @@ def check(scenario: Scenario, seed: int = 0) -> list[Finding]:
     findings = []
     for draw in _draws(match, seed):
         finding = _examine(match, draw, unrestricted=False)
-        if finding.route is None and (other := _examine(match, draw, unrestricted=True)).route:
-            finding = replace(other, obstacle=_why_closed(match, draw, other.route))
-        elif finding.route and 0 < limit < len(finding.route):
+        if finding.route is None:
+            finding = _examine(match, draw, unrestricted=True)
+            if finding.route:
+                finding = replace(finding, obstacle=_why_closed(match, draw, finding.route))
+        elif 0 < limit < len(finding.route):
             obstacle = f"the route takes {len(finding.route)} steps; raise max_steps from {limit}"
             finding = replace(finding, obstacle=obstacle)
         findings.append(finding)

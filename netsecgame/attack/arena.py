@@ -109,7 +109,8 @@ class Series:
 
     @property
     def epsilon(self) -> float:
-        return learning.epsilon_at(self.learner, self.episode - self.model.restarted_at)
+        decay = learning.decay_at(self.learner, self.episode - self.model.restarted_at)
+        return float(learning.epsilon_at(self.learner, decay))
 
     def advance(self, end: int, on_step: "Callable[[Series], None] | None" = None) -> None:
         """Play towards episode `end` for a moment, and then to the end of the episode in play."""

@@ -51,10 +51,15 @@ class Table(NamedTuple):
 
 
 @inline
-def epsilon_at(learner: Record, episode: int) -> float:
+def decay_at(learner: Record, episode: int) -> float:
+    """Falls in a line from 1 to 0, and stays there."""
     span = learner.epsilon_max_episodes
-    decay = (span - episode) / span if episode < span else 0.0
-    return float((learner.epsilon_start - learner.epsilon_end) * decay + learner.epsilon_end)
+    return (span - episode) / span if episode < span else 0.0
+
+
+@inline
+def epsilon_at(learner: Record, decay: float) -> float:
+    return (learner.epsilon_start - learner.epsilon_end) * decay + learner.epsilon_end
 
 
 @inline
@@ -85,18 +90,24 @@ def choose(table: Table, decision: Record, epsilon: float, stream: Record) -> No
 @inline
 def learn_step(table: Table, learner: Record, decision: Record, following: Record) -> None:
     """The textbook update, for a step that did not end the episode."""
-    best = _best_value(table, following)
-    _update(table, learner, decision, learner.rewards[Outcome.PLAYING.value] + learner.gamma * best)
+    _update(table, learner, decision, _one_step(learner, _best_value(table, following)))
 
 
 @inline
-def learn_episode(table: Table, learner: Record, decisions: Array, outcome: int) -> None:
-    """Update the last step, which has no future, and with the backward update all before it.
+def learn_episode(
+    table: Table, learner: Record, decisions: Array, outcome: int, decay: float
+) -> None:
+    """Update the last step, and with the backward update all before it.
 
     That is Watkins's Q(lambda): a win reaches the first step at once, and an exploratory move
     does not spoil the steps before it.
     """
     target = learner.rewards[outcome]
+    if outcome == Outcome.TIMED_OUT and not learner.alpha:
+        # While exploration uses up the clock, it strikes wherever the attacker has got farthest.
+        # Taken at face value, that would teach it to stay near the start.
+        played_on = _one_step(learner, _best_value(table, decisions[-1]))
+        target += decay * (played_on - target)
     for step in range(len(decisions) - 1, -1, -1):
         decision = decisions[step]
         _update(table, learner, decision, target)
@@ -105,7 +116,12 @@ def learn_episode(table: Table, learner: Record, decisions: Array, outcome: int)
         best = _best_value(table, decision)
         greedy = table.values[decision.state, decision.action] == best
         future = best + TRACE * greedy * (target - best)
-        target = learner.rewards[Outcome.PLAYING.value] + learner.gamma * future
+        target = _one_step(learner, future)
+
+
+@inline
+def _one_step(learner: Record, future: float) -> float:
+    return learner.rewards[Outcome.PLAYING.value] + learner.gamma * future
 
 
 @inline

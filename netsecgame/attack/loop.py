@@ -28,6 +28,7 @@ SERIES = record(
     episode=np.int64,
     end=np.int64,
     stage=np.int64,
+    decay=np.float64,
     epsilon=np.float64,
     episodes=(np.int64, len(Outcome)),  # these three by outcome
     steps=(np.int64, len(Outcome)),
@@ -99,7 +100,8 @@ def _begin(scene: Scene, learner: Record, series: Record) -> None:
     streams.learner.state = branch(seed, 1)
     streams.resolver.state = branch(seed, 2)
     if series.learning:
-        series.epsilon = learning.epsilon_at(learner, series.episode - series.restarted_at)
+        series.decay = learning.decay_at(learner, series.episode - series.restarted_at)
+        series.epsilon = learning.epsilon_at(learner, series.decay)
     episode.restore_world(scene.layout, scene.world)
     sensors.warm_up(scene.monitor, streams.world)
     episode.seat_player(scene.layout, scene.world, scene.player, streams.world)
@@ -130,7 +132,8 @@ def _conclude(scene: Scene, table: Table, learner: Record, series: Record) -> in
     """Learn from the episode and count it. Returns its length."""
     progress = scene.player.knowledge.progress
     if series.learning:
-        learning.learn_episode(table, learner, scene.decisions[: progress.steps], progress.outcome)
+        decisions = scene.decisions[: progress.steps]
+        learning.learn_episode(table, learner, decisions, progress.outcome, series.decay)
     series.episode += 1
     series.episodes[progress.outcome] += 1
     series.steps[progress.outcome] += progress.steps

@@ -96,9 +96,11 @@ def choose_settings(given: Mapping[str, Any], inherited: Settings | None = None)
 
 def _objective(given: Mapping[str, Any], base: Mapping[str, Any]) -> dict[str, Any]:
     own_rewards = [name for name in REWARDS if name in given]
-    objective = given.get("objective", "reward" if own_rewards else base["objective"])
+    objective = given.get("objective", base["objective"])
     if objective == "win" and own_rewards:
-        raise InputError(f"--objective win sets the rewards itself; drop it or --{own_rewards[0]}")
+        raise InputError(
+            f"--objective win sets the rewards; drop --{own_rewards[0]} or give --objective reward"
+        )
     if objective == base["objective"]:
         return {}
     defaults = Settings().model_dump(include=set(WIN_OBJECTIVE))

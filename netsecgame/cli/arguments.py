@@ -47,7 +47,9 @@ class Parser(argparse.ArgumentParser):
         options, unknown = self.parse_known_intermixed_args(arguments)
         if unknown and unknown[0].startswith("-"):
             flag = unknown[0].partition("=")[0]
-            raise InputError(f"unknown flag {flag}; {suggest(flag, self._option_string_actions)}")
+            cure = suggest(flag, self._option_string_actions)
+            cure = cure if cure.endswith("?") else f"see `{self.prog} --help`"
+            raise InputError(f"unknown flag {flag}; {cure}")
         if unknown:
             self.error(f"unexpected {unknown[0]!r}")
         return options

@@ -44,6 +44,11 @@ def run(options: argparse.Namespace) -> int:
         model.table, states, options.only_top, options.filter, comparison
     )
     shown = list(itertools.islice(views, limit))
+    if options.csv and options.csv.resolve() in (
+        path.resolve(),
+        options.since and options.since.resolve(),
+    ):
+        raise InputError(f"{options.csv}: that is the model being read; choose another --csv")
     if options.csv:
         _export(options.csv, inspection.as_csv(shown, bool(comparison)), options.overwrite)
     if options.json:
@@ -56,9 +61,10 @@ def run(options: argparse.Namespace) -> int:
     if options.route:
         say(f"The greedy route, in one game ({model.route.outcome} at step {model.route.length}):")
     lines = list(itertools.chain(*map(_lines, shown))) or [Text(), text("No state to show.")]
-    output.console().print(Text("\n").join(lines), soft_wrap=True)
+    say(Text("\n").join(lines))
     say()
-    say(text("* the top value   ? not always valid in this state", "dim"))
+    columns = "value, (older value), action, visits" if comparison else "value, action, visits"
+    say(text(f"{columns}; * the top value; ? not always valid here", "dim"))
     if options.most_visited is None and next(views, None):
         say(text("--most_visited N shows more states", "dim"))
     return 0
@@ -121,8 +127,8 @@ def _print_heading(path: Path, model: Model, comparison: Comparison | None) -> N
     settings, table = model.settings, model.table
     say(text(path, "bold"), f": {table.size:,} states, {table.entry_count():,} entries")
     say(
-        f"{model.episodes:,} episodes on {model.scenario_name} against {settings.defender}; "
-        f"update: {settings.update}, objective: {settings.objective}"
+        f"{model.episodes:,} episodes on {model.scenario_name} against {settings.defender} "
+        f"({settings.update} update, objective {settings.objective})"
     )
     if comparison:
         counts = (
@@ -141,12 +147,12 @@ def _lines(view: StateView) -> Iterator[Text]:
     yield text(f"  {view.state}", "cyan")
     for entry in view.actions:
         action = entry.action + ("" if entry.always_valid else " ?")
-        line = text(f"  {'*' if entry.top else ' '} {entry.value:8.2f}  {action:49}")
-        line.stylize("bold red" if entry.top else "green")
-        line += text(f"{entry.visits:>9,} visits", "dim")
-        if older and entry.action in older:
-            top = ", then the top" if older[entry.action] == max(older.values()) else ""
-            line += text(f"  was {older[entry.action]:.2f}{top}", "yellow")
+        colour = "bold red" if entry.top else "green"
+        line = text(f"  {'*' if entry.top else ' '}{entry.value:8.2f}", colour)
+        if older:
+            was = f"({older[entry.action]:.1f})" if entry.action in older else ""
+            line += text(f"{was:>10}", "yellow")
+        line += text(f" {action:49}", colour) + text(f"{entry.visits:>9,}", "dim")
         yield line
     if view.tied > sum(entry.top for entry in view.actions) > 0:
         yield text(f"    {view.tied} actions tie for the top", "dim")

@@ -19,15 +19,15 @@ def text(words: object, style: str = "") -> Text:
     return Text(printable(str(words)), style)
 
 
-def say(*parts: str | Text) -> None:
-    """Print one line, which the terminal may wrap, so that paths in it can be copied whole."""
-    console().print(
-        Text.assemble(*(text(p) if isinstance(p, str) else p for p in parts)), soft_wrap=True
-    )
+def say(*parts: str | Text, screen: Console | None = None) -> None:
+    """Print a line. It is wrapped between words for a terminal, and left whole for a file."""
+    screen = screen or console()
+    line = Text.assemble(*(text(part) if isinstance(part, str) else part for part in parts))
+    screen.print(line, soft_wrap=not screen.is_terminal)
 
 
 def notice(message: str, screen: Console | None = None) -> None:
-    (screen or console(stderr=True)).print(text(f"note: {message}", "yellow"), soft_wrap=True)
+    say(text(f"note: {message}", "yellow"), screen=screen or console(stderr=True))
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -8,6 +8,7 @@ from netsecgame.cli import output
 from netsecgame.cli.arguments import Parser, natural
 from netsecgame.cli.output import print_table, say, text
 from netsecgame.errors import InputError, suggest
+from netsecgame.game.moves import Verb
 from netsecgame.scenario.loading import DEFAULT_SCENARIO, load_scenario, shipped_scenarios
 from netsecgame.scenario.model import NONE, Scenario
 
@@ -79,10 +80,11 @@ def _show(scenario: Scenario) -> None:
     rules += [("deny", rule) for rule in spec.firewall.deny.values()]
     tables = {
         ("network", "addresses"): list(spec.networks.items()),
-        ("host", "address", "services", "data", "tags"): [
+        ("host", "address", "has"): [
             (
                 f"{name} x{host['count']}" if host["count"] else name,
-                *(_join(host[field]) for field in ("address", "services", "data", "tags")),
+                _join(host["address"]),
+                "; ".join(f"{k} {_join(host[k])}" for k in ("services", "data", "tags") if host[k]),
             )
             for name, host in spec.model_dump(mode="json")["hosts"].items()
         ],
@@ -121,6 +123,10 @@ def _check(scenario: Scenario, seed: int, as_json: bool) -> int:
     if not match.is_compiled():
         output.notice("compiling the rules, which takes some 10 seconds, once")
     findings = check(scenario, seed)
+    if not scenario.spec.max_steps:
+        output.notice("max_steps is 0, which `nsg train` refuses; set a limit")
+    if all(f.route and f.route[0].verb == Verb.Wait for f in findings):
+        output.notice("the goal is already met at the start")
     troubled = [finding for finding in findings if finding.obstacle]
     shown = (troubled or findings)[0]
     route = [narrate(scenario, move) for move in shown.route or ()]
@@ -151,6 +157,12 @@ def _check(scenario: Scenario, seed: int, as_json: bool) -> int:
             f", played by the rules with no defender: won at step {len(route)}",
         )
         output.print_steps((move, 1) for move in route)
+        say(
+            text(
+                "It knows which hosts to pick. A learner must search, and needs steps to spare.",
+                "dim",
+            )
+        )
     return UNWINNABLE if troubled else 0
 
 

@@ -12,6 +12,7 @@ from netsecgame.game.moves import Outcome
 from netsecgame.tracking.store import DEFAULT_URI
 
 _ROUTE_LINES = 40
+_MANY_TIMEOUTS = 10  # percent
 
 
 def print_summary(result: TrainingResult) -> None:
@@ -85,8 +86,13 @@ def _advice(result: TrainingResult, test: Score) -> Iterator[str]:
             "The attacker has learned to hide: it runs out the clock, since a timeout costs it "
             "less than detection. That flatters the defender; judge one with --objective win."
         )
-    elif not test.counts[Outcome.WON] and not test.counts[Outcome.DETECTED]:
-        yield "The attacker never wins. `nsg scenario check` says whether it can."
+    elif test.rate(Outcome.TIMED_OUT) > _MANY_TIMEOUTS and not result.testing:
+        yield (
+            "The attacker often runs out of steps. If `nsg scenario check` finds a route, raise "
+            "max_steps: it needs time to explore, and to try hosts that look alike."
+        )
+    elif test.step_sums[Outcome.WON] == test.episodes == test.counts[Outcome.WON]:
+        yield "Every game is won on its first step. Is the goal already met at the start?"
     if not (result.testing or result.stopped_early) and result.epsilon > settings.epsilon_end:
         yield (
             "Epsilon has not finished falling. Resume with --previous_model, or fit "

@@ -16,6 +16,7 @@ from netsecgame.attack.settings import REWARDS, Settings, choose_settings
 from netsecgame.errors import InputError
 from netsecgame.files import check_destination, numbered
 from netsecgame.scenario.loading import DEFAULT_SCENARIO, ScenarioSource, load_scenario
+from netsecgame.scenario.model import Scenario
 
 PathLike = str | os.PathLike[str]
 
@@ -48,6 +49,13 @@ def checkpoint_path(model_out: Path, episodes: int | str) -> Path:
     return model_out.with_stem(f"{model_out.stem}-episodes-{episodes}")
 
 
+def stored_scenario(model: Model) -> Scenario:
+    try:
+        return load_scenario(model.scenario, model.scenario_name)
+    except InputError as error:
+        raise InputError(f"--previous_model holds a damaged scenario ({error})") from None
+
+
 def prepare(
     scenario: ScenarioSource | None,
     previous_model: PathLike | None,
@@ -63,7 +71,7 @@ def prepare(
     defaults = {"episodes": TESTING_EPISODES} if testing else {}
     settings = choose_settings({**defaults, **given}, previous.settings if previous else None)
     if scenario is None and previous:
-        loaded = load_scenario(previous.scenario, previous.scenario_name)
+        loaded = stored_scenario(previous)
     else:
         loaded = load_scenario(DEFAULT_SCENARIO if scenario is None else scenario)
     arena = Arena(loaded, settings.defender)
@@ -76,6 +84,9 @@ def prepare(
             f"{loaded.name} lacks sensors or events, so the defender sees no attack; "
             "`extends: parts/monitoring` adds some"
         )
+    if previous and not testing and settings.epsilon_start != previous.settings.epsilon_start:
+        model.restarted_at = model.episodes
+        notices.append(f"epsilon_start changed: exploring anew from {settings.epsilon_start}")
     destination = None if testing else _destination(model, model_out, overwrite)
     actions_out = None
     if actions_folder is not None:
@@ -115,7 +126,7 @@ def _changes(old: Model, new: Model) -> Iterator[str]:
             else f"from {old.scenario_name} to {new.scenario_name}"
         )
         yield f"the scenario changed {how}"
-    for name in ("defender", *REWARDS, "gamma"):
+    for name in ("defender", "objective", *REWARDS, "gamma"):
         before, after = getattr(old.settings, name), getattr(new.settings, name)
         if before != after:
             yield f"{name} changed from {before} to {after}"
@@ -129,6 +140,8 @@ def _destination(model: Model, model_out: PathLike | None, overwrite: bool) -> P
         )
         names = numbered(MODEL_FOLDER / f"{re.sub(r'[^A-Za-z0-9_-]+', '_', label)[:100]}.npz")
         path = next(name for name in names if not os.path.lexists(name) and not _checkpoints(name))
+    elif os.fspath(model_out).endswith(("/", os.sep)):
+        raise InputError(f"{model_out}: --model_out names a folder; add a file name")
     else:
         path = Path(model_out)
     check_destination(path, overwrite)

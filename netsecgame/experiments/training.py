@@ -15,13 +15,13 @@ from netsecgame.attack.scores import Score
 from netsecgame.attack.table import QTable
 from netsecgame.errors import InputError
 from netsecgame.experiments.action_log import ActionLog
-from netsecgame.experiments.job import Job, PathLike, checkpoint_path, prepare
+from netsecgame.experiments.job import Job, PathLike, checkpoint_path, prepare, stored_scenario
 from netsecgame.experiments.metrics import score_metrics
 from netsecgame.experiments.observer import Observer
 from netsecgame.experiments.result import TrainingResult
 from netsecgame.experiments.route import typical_route
 from netsecgame.game.moves import Outcome
-from netsecgame.scenario.loading import ScenarioSource, load_scenario
+from netsecgame.scenario.loading import ScenarioSource
 from netsecgame.tracking.store import choose_uri, redact
 from netsecgame.tracking.tracker import RunDescription, Tracker
 
@@ -98,6 +98,8 @@ class _Run:
         finally:
             result.path = self._save(path)
             self.tracker.log_file(result.path)
+        if result.path != path:
+            self.observer.notice(f"{path} appeared meanwhile, so the model is {result.path}")
         # The test that met the threshold was picked for being high, so another is reported.
         purpose = Purpose.CONFIRMATION if result.stopped_early else Purpose.TEST
         self._final_test(purpose, self.settings.test_for)
@@ -125,7 +127,7 @@ class _Run:
 
     def _restart(self, old: Model) -> None:
         """Keep the values, but believe them only as far as their policy still wins."""
-        old_arena = Arena(load_scenario(old.scenario, old.scenario_name), old.settings.defender)
+        old_arena = Arena(stored_scenario(old), old.settings.defender)
         then, now = (
             fmean(
                 end == Outcome.WON for end in Series(place, old, Purpose.TRUST).sample(TRUST_GAMES)

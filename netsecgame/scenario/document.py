@@ -11,7 +11,7 @@ from typing import Any
 
 import yaml
 
-from netsecgame.errors import InputError
+from netsecgame.errors import InputError, suggest
 
 MAX_BYTES = 8_000_000
 MAX_DEPTH = 16
@@ -49,6 +49,11 @@ class Node:
             return self.value[key]
         return None
 
+    def holds_entries(self) -> bool:
+        """Whether it maps names to sections, as `hosts` and `sensors` do."""
+        children = self.value.values() if isinstance(self.value, dict) else ()
+        return {type(child.value) for child in children} == {dict}
+
     def error(self, path: Field, problem: str) -> InputError:
         """An error about the field at `path`, placed at the nearest line that is in a file."""
         node = self
@@ -68,6 +73,8 @@ class Node:
         spelling = {fold(key): key for key in merged}
         for key, child in self.value.items():
             if (inherited := spelling.get(fold(key))) is None:
+                if child.value is REMOVED and base.holds_entries():
+                    raise child.error((key,), f"nothing to remove; {suggest(key, base.value)}")
                 merged[key] = child
             elif child.value is REMOVED:
                 del merged[inherited]
@@ -101,7 +108,7 @@ def read(path: Path) -> Node:
         mark = error.context_mark if unclosed else error.problem_mark
         raise InputError(
             f"{path}:{mark.line + 1 if mark else 1}: not valid YAML: {error.problem}; "
-            "check brackets, quotes and colons, and indent with spaces"
+            "check brackets, quotes and colons, and indent with spaces, not tabs"
         ) from None
     except yaml.YAMLError:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None

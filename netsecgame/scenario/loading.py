@@ -33,6 +33,8 @@ def load_scenario(source: ScenarioSource, name: str = "custom") -> Scenario:
         return source
     if isinstance(source, dict):
         return resolve(name, _inherit(document.from_python(source, name), Path(), (), []))
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"a scenario is a name, a path or a dict, not {source!r}")
     path = _find(os.fspath(source), Path())
     return resolve(path.stem, _inherit(document.read(path), path.parent, (path.resolve(),), []))
 

@@ -40,6 +40,7 @@ class Host:
 
 
 class Rule(NamedTuple):
+    name: str
     sources: HostSet
     targets: HostSet
     allowed: bool

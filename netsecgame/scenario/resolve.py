@@ -53,7 +53,7 @@ def _rules(directory: Directory) -> Iterator[Rule]:
         for name, rule in rules.items():
             sources = directory.select(rule.source, ("firewall", verb, name, "from"))
             targets = directory.select(rule.to, ("firewall", verb, name, "to"))
-            yield Rule(sources, targets, verb == "allow")
+            yield Rule(name, sources, targets, verb == "allow")
 
 
 def _random_start(directory: Directory) -> tuple[int, ...]:

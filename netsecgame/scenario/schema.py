@@ -238,5 +238,7 @@ def validate(document: Node) -> ScenarioSpec:
         raise document.error((*path, error["ctx"]["key"]), error["msg"])
     if error["type"] == "value_error":
         raise document.error(path, str(error["ctx"]["error"]))
+    if error["type"] == "less_than_equal" and error["ctx"]["le"] == 1:
+        raise document.error(path, "a chance is at most 1; write one such as 0.05 or 5%")
     given = f", not {error['input'][:40]!r}" if isinstance(error["input"], str) else ""
     raise document.error(path, _PLAIN_WORDS.get(error["type"], complaint(error) + given))

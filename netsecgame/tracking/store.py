@@ -46,7 +46,8 @@ def impatience() -> Iterator[None]:
 
 
 def choose_uri(given: str | None) -> str:
-    return given or os.environ.get("MLFLOW_TRACKING_URI") or DEFAULT_URI
+    uri = given or os.environ.get("MLFLOW_TRACKING_URI") or DEFAULT_URI
+    return OFF if uri.casefold() == OFF else uri
 
 
 def redact(text: str) -> str:
@@ -64,7 +65,7 @@ def connect(uri: str) -> "MlflowClient":
     from mlflow import MlflowClient
 
     if "://" not in uri and uri != "databricks":
-        raise InputError(f"that is not a URI; write one such as {DEFAULT_URI} or http://host:5000")
+        raise InputError(f"name a database or a server, such as {DEFAULT_URI} or http://host:5000")
     if (database := sqlite_file(uri)) is None:
         return MlflowClient(uri)
     if database.exists():

@@ -71,3 +71,11 @@ def test_the_learners_concepts_reach_exactly_the_goals_that_the_check_does():
         verdicts.append(not examine(scenario).obstacle)
         assert wins == 100 * verdicts[-1], seed
     assert 60 < sum(verdicts) < 240
+
+
+def test_the_cure_names_the_deny_rule_or_the_pivot_that_is_in_the_way():
+    denied, unexploitable = toy(), toy(goal=GOLD, start=INFORMED)
+    denied["firewall"]["deny"] = {"wall": {"from": "desk", "to": "servers"}}
+    unexploitable["hosts"]["server"]["services"] = "bash"
+    assert examine(denied).obstacle.endswith("or lift the deny rule wall")
+    assert examine(unexploitable).obstacle.endswith("or give server a service that is not local")

@@ -43,12 +43,16 @@ def test_the_textbook_update_is_exactly_the_one_step_rule():
 
 
 def test_the_backward_update_is_watkins_q_lambda():
-    result, lines = logged("two_networks_tiny", episodes=300, gamma=0.8)
+    scenario = {"extends": "two_networks_tiny", "max_steps": 15}
+    result, lines = logged(scenario, episodes=300, gamma=0.8, epsilon_max_episodes=200)
     values, visits = defaultdict(float), Counter()
     for steps in episodes(lines):
         future = 0
         for line in reversed(steps):
             target = line["inner_reward"] + 0.8 * future
+            if line["inner_reward"] == -100:
+                decay = max(0, 1 - (line["episode"] - 1) / 200)
+                target += decay * (-1 + 0.8 * best(values, line) - target)
             visits[cell(line)] += 1
             values[cell(line)] += 20 / (19 + visits[cell(line)]) * (target - values[cell(line)])
             future = best(values, line)

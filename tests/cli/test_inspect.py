@@ -81,7 +81,9 @@ def test_since_counts_and_shows_what_changed(nsg, model):
     assert result["since"]["new_states"] == result["states"] - older.size > 0
     assert result["since"]["changed_top_actions"] > 0
     assert result["shown"][0]["older_values"] == {e.action: e.value for e in older.entries(0)}
-    assert " was " in nsg("inspect", "--since", "older.npz")
+    assert f"({older.entries(0)[-1].value:.1f})" in nsg(
+        "inspect", "--since", "older.npz", "--state_id", 0
+    )
 
 
 def test_csv_holds_the_whole_table_and_replaces_nothing(nsg, model):
@@ -103,7 +105,7 @@ def test_the_top_action_is_red_and_the_rest_green(nsg, monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.delenv("NO_COLOR", raising=False)
     out = nsg("inspect", "--state_id", 0)
-    assert (out.count("\x1b[1;31m  *"), out.count("\x1b[32m")) == (1, 6)
+    assert (out.count("\x1b[1;31m  *"), out.count("\x1b[32m   ")) == (1, 6)
 
 
 @pytest.mark.parametrize(
@@ -113,6 +115,7 @@ def test_the_top_action_is_red_and_the_rest_green(nsg, monkeypatch):
         ("--state_id -1", "a whole number from 0 up"),
         ("--state_id 3 --last_state_id 2", "swap them"),
         ("--state_id 1 --route", "give one"),
+        ("--csv models/m.npz --overwrite", "that is the model being read"),
         ("--file nowhere", "No such file"),
         ("--file models", "Is a directory"),
     ],

@@ -67,7 +67,7 @@ def test_flags_select_update_and_objective(nsg):
         -100,
     ]
     assert chosen("--alpha", 0.5, "--objective", "win") == ["textbook", 0.5, "win", 0]
-    resumed = ("--previous_model", "m.npz", "--update", "backward", "--reward_win", 9)
+    resumed = ("--previous_model", "m.npz", "--update", "backward", "--objective", "reward")
     assert chosen(*resumed) == ["backward", None, "reward", -1000]
 
 
@@ -90,7 +90,7 @@ def test_default_names_never_replace_a_model(nsg):
         ("--testing", "add --previous_model"),
         ("--testing --previous_model m.npz --model_out x.npz", "drop it or --model_out"),
         ("--alpha 0.1 --update backward", "drop it or --alpha"),
-        ("--objective win --reward_step -1", "drop it or --reward_step"),
+        ("--objective win --reward_step -1", "drop --reward_step"),
         ("--epsilon_start 0.1 --epsilon_end 0.2", "epsilon only falls"),
         ("--early_stop_threshold 90 --test_each 0", "needs tests"),
         ("--previous_model nowhere.npz", "nowhere.npz: No such file"),

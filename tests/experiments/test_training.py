@@ -162,3 +162,10 @@ def test_a_crash_keeps_what_was_learned():
     with pytest.raises(BrokenPipeError):
         train(episodes=10**9, model_out="m.npz", observer=Broken())
     assert load_model("m.npz").episodes > 0
+
+
+def test_a_new_epsilon_start_explores_anew(caplog):
+    done = train(toy(), episodes=200, epsilon_max_episodes=100).path
+    assert train(previous_model=done, episodes=0, epsilon_start=0.5).epsilon == 0.03
+    assert train(previous_model=done, episodes=0, epsilon_start=0.9).epsilon == 0.9
+    assert "exploring anew from 0.9" in caplog.text

@@ -110,7 +110,7 @@ def test_values_that_yaml_would_misread_stay_text():
         ("10.0.1.3", "10.0.1.2", "7: hosts.server.address: 10.0.1.2 already belongs to desk"),
         ("10.0.1.3", "10.0.1.300", "7: hosts.server.address: '10.0.1.300' is not an address"),
         ("10.0.1.2}", "10.0.1.250, count: 9}", "5: hosts.desk.address: 10.0.2.0 is in none"),
-        ("0.05", "5", "18: sensors.ids.fn: should be less than or equal to 1"),
+        ("0.05", "5", "18: sensors.ids.fn: a chance is at most 1; write one such as 0.05 or 5%"),
         ("0.05", "nan", "18: sensors.ids.fn: should be"),
         ("    fn: 0.05\n", "", "15: sensors.ids.fn: missing"),
         ("  server:", "  Desk:", "6: Desk: already given on line 5"),
@@ -206,3 +206,8 @@ def test_any_small_edit_loads_or_gets_one_line(edits):
     except InputError as error:
         outcome = str(error)
     assert re.fullmatch(r"mine|\S+\.yaml:\d+: .+", outcome)
+
+
+def test_removing_what_was_not_inherited_is_a_typo():
+    with pytest.raises(InputError, match=r"mine\.yaml:2: .* did you mean 'flow_monitor'"):
+        load("extends: enterprise\nsensors: {flow_monitr: null}")
