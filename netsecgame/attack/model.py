@@ -15,6 +15,9 @@ class RouteStep(BaseModel):
     move: str
     times: NonNegativeInt = 1
 
+    def __str__(self) -> str:
+        return self.move if self.times == 1 else f"{self.move} ({self.times} steps)"
+
 
 class Route(BaseModel):
     """One typical game of the greedy attacker."""

@@ -8,7 +8,7 @@ from typing import Any
 
 from rich.text import Text
 
-from netsecgame.attack.model import Model
+from netsecgame.attack.model import Model, RouteStep
 from netsecgame.attack.model_file import MODEL_FOLDER, load_model
 from netsecgame.cli import output
 from netsecgame.cli.arguments import SWITCH, Parser, natural
@@ -79,13 +79,13 @@ def _newest_model() -> Path:
 
 def _choose_states(
     model: Model, options: argparse.Namespace, comparison: Comparison | None
-) -> tuple[Iterable[tuple[int, str | None]], int | None]:
+) -> tuple[Iterable[tuple[int, RouteStep | None]], int | None]:
     """The candidates in order, and how many of them to show."""
     by_id = options.state_id is not None or options.last_state_id is not None
     if by_id + options.route + (options.most_visited is not None) > 1:
         raise InputError("--state_id, --most_visited and --route each pick states; give one")
     if options.route:
-        return inspection.route_moves(model), None
+        return inspection.route_states(model), None
     if by_id:
         ids = inspection.state_range(model.table, options.state_id or 0, options.last_state_id)
         return [(state, None) for state in ids], None
@@ -156,7 +156,7 @@ def _lines(view: StateView) -> Iterator[Text]:
         yield line
     if view.tied > sum(entry.top for entry in view.actions) > 0:
         yield text(f"    {view.tied} actions tie for the top", "dim")
-    if len(view.actions) == 1 and view.actions[0].top and not view.actions[0].always_valid:
-        yield text(f"    always valid, and next best: {view.fallback}", "dim")
     if view.move:
         yield text(f"    played as: {view.move}")
+    elif len(view.actions) == 1 and view.actions[0].top and not view.actions[0].always_valid:
+        yield text(f"    always valid, and next best: {view.fallback}", "dim")

@@ -40,11 +40,10 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
 
 
 def print_steps(steps: Iterable[tuple[str, int]]) -> None:
-    """Numbered moves, each with how many times it is made in a row."""
+    """Numbered moves, each with the number of steps that it takes."""
     number = 1
     for move, times in steps:
-        repeats = f" ({times} steps)" if times > 1 else ""
-        say(text(f"{number:4}  ", "dim"), text(move + repeats, "dim" if move == "wait" else ""))
+        say(text(f"{number:4}  ", "dim"), text(move, "dim" if move.startswith("wait") else ""))
         number += times
 
 

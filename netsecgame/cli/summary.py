@@ -25,7 +25,7 @@ def print_summary(result: TrainingResult) -> None:
             text("The learned route", "bold"),
             f", in one game ({route.outcome} at step {route.length})",
         )
-        print_steps((step.move, step.times) for step in route.steps[:_ROUTE_LINES])
+        print_steps((str(step), step.times) for step in route.steps[:_ROUTE_LINES])
         if len(route.steps) > _ROUTE_LINES:
             say("      ...")
         for advice in _advice(result, result.test):

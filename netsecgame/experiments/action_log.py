@@ -65,6 +65,7 @@ class ActionLog:
             },
         }
         with self._noting_failure():
+            # The state is already JSON, so it goes in before the closing brace.
             self._file.write(f'{json.dumps(line)[:-1]}, "state": {self._state_json()}}}\n')
 
     def close(self) -> None:

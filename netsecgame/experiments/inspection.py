@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from netsecgame.attack.model import Model
+from netsecgame.attack.model import Model, RouteStep
 from netsecgame.attack.table import Entry, QTable
 from netsecgame.errors import InputError
 from netsecgame.primitives.records import Array
@@ -39,12 +39,11 @@ def most_visited(table: QTable) -> list[int]:
     return np.argsort(-table.visits().sum(axis=1), kind="stable").tolist()
 
 
-def route_moves(model: Model) -> list[tuple[int, str]]:
-    """The states on the stored route that the table has, each with the move made there."""
+def route_states(model: Model) -> list[tuple[int, RouteStep]]:
+    """The states on the stored route that the table has, each with the step taken there."""
+    steps = [(step.state_id, step) for step in model.route.steps]
     return [
-        (step.state_id, step.move if step.times == 1 else f"{step.move} ({step.times} steps)")
-        for step in model.route.steps
-        if step.state_id is not None and step.state_id < model.table.size
+        (state, step) for state, step in steps if state is not None and state < model.table.size
     ]
 
 
@@ -79,16 +78,18 @@ def _top(table: QTable) -> Array:
 
 def view_states(
     table: QTable,
-    states: Iterable[tuple[int, str | None]],
+    states: Iterable[tuple[int, RouteStep | None]],
     only_top: bool,
     text: str,
     comparison: Comparison | None,
 ) -> Iterator[StateView]:
     """Each state whose words hold `text`, and of the others just the actions whose words do."""
     text = text.casefold()
-    for state_id, move in states:
+    for state_id, step in states:
         words, entries = str(table.state(state_id)), table.entries(state_id)
-        shown = entries[:1] if only_top else entries
+        # On the route it is known which actions were valid, and so which was the best of them.
+        played = [entry for entry in entries if step and entry.action == step.concept]
+        shown = (played or entries[:1]) if only_top else entries
         if text not in words:
             shown = [entry for entry in shown if text in entry.action]
         if shown:
@@ -100,7 +101,7 @@ def view_states(
                 tied=sum(entry.top for entry in entries),
                 fallback=next((e.action for e in entries if e.always_valid), "wait"),
                 older_values=comparison.older_values(state_id) if comparison else None,
-                move=move,
+                move=str(step) if step else None,
             )
 
 
