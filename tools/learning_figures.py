@@ -1,15 +1,19 @@
-"""How well the attacker learns: the tables of docs/results.md. Takes a few minutes."""
+"""How well the attacker learns: the tables of docs/results.md. Takes some ten minutes."""
 
 import contextlib
+import itertools
+import logging
+import os
 import statistics
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
 from netsecgame import train
 from netsecgame.scenario.loading import shipped_scenarios
 
-SEEDS = range(1, 6)  # the defaults were tuned on seeds from 100 up
-ADAPTATION_SEEDS = range(1, 61)
+SEEDS = range(1, 6)  # the defaults were tuned on other seeds
+ADAPTATION_SEEDS = [*range(1, 100), *range(2000, 2101)]
 ADAPTATION_EPISODES = (25_000, 50_000, 100_000, 200_000)
 
 
@@ -58,25 +62,29 @@ def scenarios() -> None:
         row(name, *(f"{worst(r[who][key] for r in runs):.1f}" for runs, who, key, worst in cells))
 
 
+def learning_curve(seed: int, adapted: bool) -> list[float]:
+    """Wins against kappa at each of ADAPTATION_EPISODES, and then their mean."""
+    logging.disable()
+    saving: dict[str, Any] = {"seed": seed, "model_out": f"{os.getpid()}.npz", "overwrite": True}
+    model = run(defender="none", **saving)["model"] if adapted else None
+    curve = []
+    for done, episodes in itertools.pairwise((0, *ADAPTATION_EPISODES)):
+        result = run(previous_model=model, defender="kappa", episodes=episodes - done, **saving)
+        model = result["model"]
+        curve.append(result["test"]["win_rate"])
+    return [*curve, statistics.mean(curve)]
+
+
 def adaptation() -> None:
-    row("Wins against kappa after", *(f"{episodes:,}" for episodes in ADAPTATION_EPISODES))
-    for label in ("afresh", "from an undefended model"):
-        curves = []
-        for seed in ADAPTATION_SEEDS:
-            model = None if label == "afresh" else run(seed=seed, defender="none")["model"]
-            curve, done = [], 0
-            for episodes in ADAPTATION_EPISODES:
-                result = run(
-                    previous_model=model, seed=seed, defender="kappa", episodes=episodes - done
-                )
-                model, done = result["model"], episodes
-                curve.append(result["test"]["win_rate"])
-            curves.append(curve)
-        row(label, *map(mean_with_error, zip(*curves, strict=True)))
+    row("Wins against kappa after", *(f"{episodes:,}" for episodes in ADAPTATION_EPISODES), "mean")
+    with ProcessPoolExecutor() as pool:
+        for label, adapted in (("afresh", False), ("from an undefended model", True)):
+            curves = pool.map(learning_curve, ADAPTATION_SEEDS, itertools.repeat(adapted))
+            row(label, *map(mean_with_error, zip(*curves, strict=True)))
 
 
 def mean_with_error(values: tuple[float, ...]) -> str:
-    return f"{statistics.mean(values):.0f} ± {statistics.stdev(values) / len(values) ** 0.5:.0f}"
+    return f"{statistics.mean(values):.1f} ± {statistics.stdev(values) / len(values) ** 0.5:.1f}"
 
 
 if __name__ == "__main__":
