@@ -1,4 +1,5 @@
 import json
+import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -23,6 +24,16 @@ def empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MLFLOW_TRACKING_URI", "none")
     monkeypatch.setenv("COLUMNS", "100")
+
+
+@pytest.fixture
+def signals_heard():
+    """A suite that runs in the background or under nohup inherits signals that are ignored."""
+    numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    before = {number: signal.signal(number, signal.default_int_handler) for number in numbers}
+    yield
+    for number, handler in before.items():
+        signal.signal(number, handler)
 
 
 class Command:

@@ -118,8 +118,9 @@ def test_names_stay_text(nsg):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.usefixtures("signals_heard")
 def test_a_signal_saves_the_model(number):
-    flags = ["--episodes", str(10**12), "--store_models_every", "50000", "--model_out", "m.npz"]
+    flags = ["--episodes", str(10**7), "--store_models_every", "50000", "--model_out", "m.npz"]
     command = [sys.executable, "-m", "netsecgame", "train", "--json", *flags]
     process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
     while not Path("m-episodes-50000.npz").exists() and process.poll() is None:

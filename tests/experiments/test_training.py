@@ -129,13 +129,14 @@ def test_training_stops_early_only_on_request():
     assert train(previous_model=early.path).episodes == 5000
 
 
+@pytest.mark.usefixtures("signals_heard")
 def test_ctrl_c_in_python_saves_a_model_that_resumes_exactly():
     class Impatient(Observer):
         def progress(self, *_):
             signal.raise_signal(signal.SIGINT)
 
     with pytest.raises(KeyboardInterrupt):
-        train(episodes=10**9, model_out="m.npz", observer=Impatient())
+        train(episodes=10**7, model_out="m.npz", observer=Impatient())
     assert table_of("m.npz") == table_of(train(episodes=load_model("m.npz").episodes).path)
 
 
@@ -160,7 +161,7 @@ def test_a_crash_keeps_what_was_learned():
             raise BrokenPipeError
 
     with pytest.raises(BrokenPipeError):
-        train(episodes=10**9, model_out="m.npz", observer=Broken())
+        train(episodes=10**7, model_out="m.npz", observer=Broken())
     assert load_model("m.npz").episodes > 0
 
 
