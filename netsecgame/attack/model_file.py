@@ -4,7 +4,6 @@ import io
 import json
 import os
 import zipfile
-import zlib
 from pathlib import Path
 from typing import Any
 
@@ -61,7 +60,7 @@ def load_model(path: str | os.PathLike[str]) -> Model:
         raise
     except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
         raise InputError(f"{path}: {error.strerror}; give a file written by `nsg train`") from None
-    except (OSError, EOFError, KeyError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error):
+    except Exception:  # zipfile, NumPy and json raise a dozen kinds between them
         raise InputError(
             f"{path}: the model is cut short or damaged; copy or train it again"
         ) from None

@@ -1,11 +1,10 @@
+import contextlib
 import json
 import pickle
 from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from netsecgame import InputError, load_model, train
 from netsecgame.attack.model_file import save_model
@@ -89,15 +88,19 @@ def test_contents_that_make_no_sense_are_refused(edit):
         load_model(rewritten(**edit))
 
 
-@settings(max_examples=150)
-@given(st.integers(2, STORED.stat().st_size - 1), st.booleans(), st.booleans())
-def test_a_cut_or_flipped_byte_is_refused_or_harmless(position, from_the_end, cut):
-    content = bytearray(STORED.read_bytes())
-    position = -1 - position % 600 if from_the_end else position
-    content[position] ^= 0x21
-    Path("m.npz").write_bytes(content[:position] if cut else content)
-    try:
-        outcome = contents(load_model("m.npz"))
-    except InputError:
-        outcome = None
-    assert outcome is None or (not cut and outcome == contents(load_model(STORED)))
+def test_a_cut_or_flipped_byte_is_refused_or_harmless():
+    whole, expected = STORED.read_bytes(), contents(load_model(STORED))
+    # The archive's and the arrays' own headers lie at its two ends.
+    for position in [
+        *range(200),
+        *range(200, len(whole), 97),
+        *range(len(whole) - 500, len(whole)),
+    ]:
+        Path("cut.npz").write_bytes(whole[:position])
+        with pytest.raises(InputError):
+            load_model("cut.npz")
+        flipped = bytearray(whole)
+        flipped[position] ^= 0x21
+        Path("flipped.npz").write_bytes(flipped)
+        with contextlib.suppress(InputError):
+            assert contents(load_model("flipped.npz")) == expected
