@@ -44,12 +44,9 @@ def run(options: argparse.Namespace) -> int:
         model.table, states, options.only_top, options.filter, comparison
     )
     shown = list(itertools.islice(views, limit))
-    if options.csv and options.csv.resolve() in (
-        path.resolve(),
-        options.since and options.since.resolve(),
-    ):
-        raise InputError(f"{options.csv}: that is the model being read; choose another --csv")
     if options.csv:
+        if options.csv.resolve() in {read.resolve() for read in (path, options.since) if read}:
+            raise InputError(f"{options.csv}: that is the model being read; choose another --csv")
         _export(options.csv, inspection.as_csv(shown, bool(comparison)), options.overwrite)
     if options.json:
         output.print_json(_as_dict(path, model, shown, comparison))
@@ -141,9 +138,8 @@ def _lines(view: StateView) -> Iterator[Text]:
     older = view.older_values
     yield Text()
     novelty = ", new" if older == {} else ""
-    yield text(f"State {view.state_id}", "bold") + text(
-        f" ({view.visits:,} visits{novelty})", "dim"
-    )
+    visits = text(f" ({view.visits:,} visits{novelty})", "dim")
+    yield text(f"State {view.state_id}", "bold") + visits
     yield text(f"  {view.state}", "cyan")
     for entry in view.actions:
         action = entry.action + ("" if entry.always_valid else " ?")
