@@ -16,6 +16,14 @@ PRIVATE_RANGES = tuple(
 )
 
 
+def is_private_range(first_address: int, last_address: int) -> bool:
+    """The rules compile this too, so it stays a plain loop."""
+    private = False
+    for first, last in PRIVATE_RANGES:
+        private |= (first <= first_address) & (last_address <= last)
+    return private
+
+
 @dataclass(frozen=True, order=True, slots=True)
 class IP:
     """An IPv4 address."""
@@ -49,6 +57,11 @@ class Network:
     def __str__(self) -> str:
         return f"{self.ip}/{self.mask}"
 
+    @classmethod
+    def from_bounds(cls, first_address: int, last_address: int) -> Self:
+        host_bits = int(last_address - first_address).bit_length()
+        return cls(IP.from_int(first_address).ip, 32 - host_bits)
+
     def bounds(self) -> tuple[int, int]:
         """Its first and last address, as numbers."""
         try:
@@ -58,8 +71,7 @@ class Network:
         return int(network.network_address), int(network.broadcast_address)
 
     def is_private(self) -> bool:
-        first, last = self.bounds()
-        return any(low <= first and last <= high for low, high in PRIVATE_RANGES)
+        return is_private_range(*self.bounds())
 
 
 @dataclass(frozen=True, order=True, slots=True)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from netsecgame.game.moves import Verb
-from netsecgame.game_components import PRIVATE_RANGES
+from netsecgame.game_components import PRIVATE_RANGES, is_private_range
 from netsecgame.jit import inline
 from netsecgame.primitives.bits import bit_sets
 from netsecgame.primitives.records import Array, record
@@ -45,12 +45,7 @@ class Layout(NamedTuple):
     at_source: Array  # [attack event] bool
 
 
-@inline
-def is_private(first_address: int, last_address: int) -> bool:
-    private = False
-    for first, last in PRIVATE_RANGES:
-        private |= (first <= first_address) & (last_address <= last)
-    return private
+is_private = inline(is_private_range)
 
 
 @inline

@@ -52,10 +52,9 @@ class Match:
         # Where a player defends, alarms are its observations and end nothing.
         detected = monitor.caught[number] and AgentRole.Defender not in self.roles
         outcome = _judge(self.layout, self.world, player, bool(detected))
-        if outcome == Outcome.PLAYING and self.roles[number] != AgentRole.Attacker:
-            player.knowledge.progress.outcome = (
-                Outcome.TIMED_OUT if self._attack_over() else outcome
-            )
+        bystander = self.roles[number] != AgentRole.Attacker
+        if bystander and outcome == Outcome.PLAYING and self._attack_over():
+            player.knowledge.progress.outcome = Outcome.TIMED_OUT
 
     def logged(self) -> list[int]:
         """The hosts that the last move arrived at."""
@@ -70,9 +69,8 @@ class Match:
         reward = (
             float(player.seat["rewards"][outcome]) if player.knowledge.progress["steps"] else 0.0
         )
-        if outcome == Outcome.PLAYING or self.roles[number] != AgentRole.Defender:
-            return reward, outcome.end_reason
-        if not self._attack_over():
+        finished_defender = self.roles[number] == AgentRole.Defender and outcome != Outcome.PLAYING
+        if not (finished_defender and self._attack_over()):
             return reward, outcome.end_reason
         rewards, blocks = self.scenario.spec.rewards, self.world.blocks[: self.world.counts.blocks]
         reward += rewards.false_positive * int(blocks["stops"][blocks["author"] == number].sum())

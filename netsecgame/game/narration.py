@@ -1,7 +1,7 @@
 """Moves in plain words."""
 
 from netsecgame.game.moves import Move, Verb
-from netsecgame.game_components import IP
+from netsecgame.game_components import IP, Network
 from netsecgame.scenario.model import Scenario
 
 
@@ -10,11 +10,8 @@ def narrate(scenario: Scenario, move: Move) -> str:
         return "wait"
     source = scenario.hosts[move.source].name
     if move.verb == Verb.ScanNetwork:
-        bounds = move.first_address, move.last_address
-        first = IP.from_int(move.first_address).ip
-        zone = next(
-            z for z in scenario.zones if z.network.ip == first and z.network.bounds() == bounds
-        )
+        network = Network.from_bounds(move.first_address, move.last_address)
+        zone = next(zone for zone in scenario.zones if zone.network == network)
         return f"scan {zone.name or zone.network} from {source}"
     target = scenario.hosts[move.target].name
     if move.verb == Verb.FindServices:

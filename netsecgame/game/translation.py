@@ -22,7 +22,7 @@ class Translator:
     def __init__(self, scenario: Scenario, names: Names) -> None:
         self.scenario = scenario
         self.ips = [IP.from_int(address) for address in names.hosts["address"].tolist()]
-        self.networks = [_network(first, last) for first, last in names.zones.tolist()]
+        self.networks = [Network.from_bounds(first, last) for first, last in names.zones.tolist()]
         self.hosts = {ip: index for index, ip in enumerate(self.ips)}
         self._ranges = dict(zip(self.networks, names.zones.tolist(), strict=True))
         self._services = {service: index for index, service in enumerate(scenario.services)}
@@ -50,7 +50,7 @@ class Translator:
         values: dict[str, Callable[[], object]] = {
             "source_host": lambda: self.ips[move.source],
             "target_host": lambda: self.ips[move.target],
-            "target_network": lambda: _network(move.first_address, move.last_address),
+            "target_network": lambda: Network.from_bounds(move.first_address, move.last_address),
             "target_service": lambda: self.scenario.services[move.subject],
             "data": lambda: self.scenario.items[move.subject],
             "blocked_host": lambda: IP.from_int(move.subject),
@@ -73,9 +73,3 @@ def _check(action: Action) -> None:
         if not isinstance(action.parameters.get(name), PARAMETER_TYPES[name]):
             wanted = PARAMETER_TYPES[name].__name__
             raise InputError(f"{action.type.name} needs the parameter {name!r}, of type {wanted}")
-
-
-def _network(first_address: int, last_address: int) -> Network:
-    return Network(
-        IP.from_int(first_address).ip, 32 - int(last_address - first_address).bit_length()
-    )

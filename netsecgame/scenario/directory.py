@@ -154,8 +154,8 @@ class Directory:
             for name, addresses in self._machines(key, entry):
                 own = self._claim(name, "host", path)
                 for address in addresses:
-                    network, zone = self._home(address, starts, (*path, "address"))
-                    ip = IP(str(network[address - int(network[0])]))
+                    zone = self._home(address, starts, (*path, "address"))
+                    ip = IP.from_int(address)
                     if address in placed:
                         problem = f"{ip} already belongs to {placed[address][0].name}; change one"
                         raise self.error((*path, "address"), problem)
@@ -184,14 +184,13 @@ class Directory:
         for offset in range(entry.count or 0):
             yield f"{key}_{offset + 1}", [address + offset for address in addresses]
 
-    def _home(
-        self, address: int, starts: list[int], path: Field
-    ) -> tuple[ipaddress.IPv4Network, str]:
+    def _home(self, address: int, starts: list[int], path: Field) -> str:
+        """The name of the network that holds `address`."""
         position = bisect.bisect_right(starts, address) - 1
         if position < 0 or address > int(self._ranges[position][0][-1]):
             ip = IP.from_int(address % 2**32)
             raise self.error(path, f"{ip} is in none of the `networks`; correct it or add one")
-        return self._ranges[position]
+        return self._ranges[position][1]
 
 
 def _as_network(network: ipaddress.IPv4Network) -> Network:
