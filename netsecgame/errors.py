@@ -1,4 +1,4 @@
-"""The one error that users are meant to see."""
+"""The errors that users are meant to see."""
 
 import difflib
 from collections.abc import Iterable, Mapping
@@ -7,6 +7,10 @@ from typing import Any
 
 class InputError(ValueError):
     """Bad input. The message is one line: where, what is wrong, and how to put it right."""
+
+
+class StoppedError(Exception):
+    """The work was asked to stop, and has no result."""
 
 
 def suggest(word: str, valid: Iterable[str]) -> str:

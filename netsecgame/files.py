@@ -1,11 +1,13 @@
 """Writing files so that a crash, a full disk or a second process never spoils an earlier one."""
 
 import contextlib
+import csv
+import io
 import itertools
 import os
 import secrets
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from netsecgame.errors import InputError
@@ -53,6 +55,26 @@ def publish(draft: Path, path: Path) -> bool:
             return False
         draft.replace(path)
     return True
+
+
+def save(path: Path, content: bytes, overwrite: bool) -> Path:
+    """`write_whole`, with a failure as one line."""
+    try:
+        return write_whole(path, content, overwrite)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; make room or choose another file") from None
+
+
+def as_csv(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> bytes:
+    """A table in which no text can pass for a spreadsheet's formula."""
+
+    def cell(value: object) -> object:
+        risky = isinstance(value, str) and value.lstrip(" ").startswith(tuple("=+-@\t\r\n"))
+        return f"'{value}" if risky else value
+
+    text = io.StringIO()
+    csv.writer(text).writerows(map(cell, row) for row in itertools.chain([headings], rows))
+    return text.getvalue().encode()
 
 
 def write_whole(path: Path, content: bytes, overwrite: bool) -> Path:

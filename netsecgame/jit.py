@@ -17,6 +17,7 @@ from numba.extending import register_jitable
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_UNCOMPILED = ("cli", "experiments", "analysis", "tracking")  # no kernel can see into these
 
 
 def inline(function: Function) -> Function:
@@ -52,5 +53,6 @@ def is_ready(compiled: Any) -> bool:
 
 @functools.cache
 def _source_digest() -> str:
-    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
-    return hashlib.sha256(b"".join(sources)).hexdigest()[:16]
+    package = Path(__file__).parent
+    paths = (p for p in package.rglob("*.py") if p.relative_to(package).parts[0] not in _UNCOMPILED)
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(paths)))).hexdigest()[:16]

@@ -12,10 +12,12 @@ from netsecgame.attack.concepts import new_mind
 from netsecgame.attack.loop import Pause
 from netsecgame.attack.model import Model
 from netsecgame.attack.scores import Score
+from netsecgame.attack.script import Script, new_script
 from netsecgame.defense.defender import Defender
+from netsecgame.defense.names import DefenderSource
 from netsecgame.errors import InputError
 from netsecgame.game.layout import new_layout
-from netsecgame.game.moves import Move, Outcome
+from netsecgame.game.moves import Outcome
 from netsecgame.game.state import new_player, new_world
 from netsecgame.game_components import AgentRole
 from netsecgame.primitives.index import new_index
@@ -37,6 +39,9 @@ class Purpose(IntEnum):
     TESTING = 3
     EXAMPLE = 4
     TRUST = 5
+    SELECTION = 6
+    REHEARSAL = 7
+    EVALUATION = 8
 
 
 def is_compiled() -> bool:
@@ -46,7 +51,7 @@ def is_compiled() -> bool:
 class Arena:
     """A scenario and a defender, ready to be played."""
 
-    def __init__(self, scenario: Scenario, defender: str) -> None:
+    def __init__(self, scenario: Scenario, defender: DefenderSource) -> None:
         max_steps = scenario.spec.max_steps
         if not max_steps:
             raise InputError(
@@ -55,7 +60,7 @@ class Arena:
         self.scenario = scenario
         self.defender = Defender(scenario, defender)
         layout = new_layout(scenario)
-        player = new_player(scenario, layout, AgentRole.Attacker)
+        player = new_player(scenario, layout, self.defender.strategy, AgentRole.Attacker)
         self.scene = loop.Scene(
             layout=layout,
             world=new_world(layout),
@@ -64,7 +69,8 @@ class Arena:
             mind=new_mind(player.knowledge),
             streams=new(loop.STREAMS),
             decisions=np.zeros(max_steps, learning.DECISION),
-            moves=np.zeros((max_steps, len(Move._fields)), np.int64),
+            script=new_script(),
+            endings=np.zeros(0, loop.ENDING),
         )
 
     def outcome(self) -> Outcome:
@@ -73,15 +79,30 @@ class Arena:
     def trail(self) -> tuple[Array, Array]:
         """The decisions and moves of the latest episode, so far. The next one overwrites them."""
         steps = self.scene.player.knowledge.progress["steps"]
-        return self.scene.decisions[:steps], self.scene.moves[:steps]
+        return self.scene.decisions[:steps], self.scene.player.moves[:steps]
 
 
 class Series:
-    """Consecutive episodes of one model in one arena. Only training changes the model."""
+    """Consecutive episodes of one model in one arena. Only training changes the model.
 
-    def __init__(self, arena: Arena, model: Model, purpose: Purpose) -> None:
+    A `script` plays in place of the model's table. The first `kept` episodes fill `endings`.
+    """
+
+    def __init__(
+        self,
+        arena: Arena,
+        model: Model,
+        purpose: Purpose,
+        script: Script | None = None,
+        kept: int = 0,
+    ) -> None:
         self.arena = arena
         self.model = model
+        self.scripted = script is not None
+        self.endings = np.zeros(kept, loop.ENDING)
+        self._scene = arena.scene._replace(
+            script=script or arena.scene.script, endings=self.endings
+        )
         settings, training = model.settings, purpose == Purpose.TRAINING
         self.learner = new(
             learning.LEARNER,
@@ -130,14 +151,21 @@ class Series:
                 self.model.episodes = self.episode
                 self.model.steps += self._steps() - steps_before
 
+    def replay(self, episode: int, on_step: "Callable[[Series], None] | None" = None) -> None:
+        """Play that one episode. It depends on its number alone, so it goes as it went before."""
+        self._state["episode"] = episode
+        self.advance(episode + 1, on_step)
+
     def sample(self, episodes: int) -> Iterator[Outcome]:
         """Play one episode at a time, up to `episodes`, but fewer of them if they are very long."""
         while self.episode < episodes and self._steps() < _SAMPLED_STEPS:
             self.finish(self.episode + 1)
             yield self.arena.outcome()
 
-    def finish(self, end: int) -> Score:
+    def finish(self, end: int, heed: Callable[[], None] = lambda: None) -> Score:
+        """Play up to episode `end`. `heed` is called many times a second, and may raise."""
         while self.episode < end:
+            heed()
             self.advance(end)
         return self.score()
 
@@ -154,7 +182,7 @@ class Series:
 
     def _play(self, budget: int) -> int:
         """Call the kernel once, and supply what it stopped for."""
-        scene, defender, table = self.arena.scene, self.arena.defender, self.model.table
+        scene, defender, table = self._scene, self.arena.defender, self.model.table
         pause = loop.play(scene, defender.verdicts, self._table, self.learner, self._state, budget)
         table.size = int(self._table.rows["used"])
         if pause == Pause.NEEDS_VERDICT:

@@ -8,6 +8,7 @@ import numpy as np
 from netsecgame.attack import concepts, learning, planning
 from netsecgame.attack.concepts import Mind
 from netsecgame.attack.learning import Table
+from netsecgame.attack.script import Script, draw_opening, next_move
 from netsecgame.defense import sensors
 from netsecgame.defense.monitor import Monitor
 from netsecgame.game import episode, rules
@@ -28,6 +29,7 @@ SERIES = record(
     episode=np.int64,
     end=np.int64,
     stage=np.int64,
+    opening=np.int64,  # of the script
     decay=np.float64,
     epsilon=np.float64,
     episodes=(np.int64, len(Outcome)),  # these three by outcome
@@ -36,6 +38,7 @@ SERIES = record(
     unseen=np.int64,
     false_alarms=np.int64,
 )
+ENDING = record(outcome=np.int64, steps=np.int64)
 
 
 class Stage(IntEnum):
@@ -62,7 +65,8 @@ class Scene(NamedTuple):
     mind: Mind
     streams: Record
     decisions: Array  # [step] DECISION
-    moves: Array  # [step, field of Move]
+    script: Script  # if it has openings, it plays in place of the table
+    endings: Array  # [episode] ENDING, as far as there is room
 
 
 @kernel
@@ -104,14 +108,31 @@ def _begin(scene: Scene, learner: Record, series: Record) -> None:
         series.epsilon = learning.epsilon_at(learner, series.decay)
     episode.restore_world(scene.layout, scene.world)
     sensors.warm_up(scene.monitor, streams.world)
-    episode.seat_player(scene.layout, scene.world, scene.player, streams.world)
+    player, start, goal = scene.player, scene.player.start, scene.player.goal
+    if _is_scripted(scene):
+        series.opening = draw_opening(scene.script, streams.learner)
+        start, goal = scene.script.starts[series.opening], scene.script.goals[series.opening]
+    player = Player(player.seat, start, goal, player.knowledge, player.moves)
+    episode.seat_player(scene.layout, scene.world, player, streams.world)
     planning.take_stock(scene.layout.names, scene.player.knowledge, scene.mind)
 
 
 @inline
 def _move(scene: Scene, table: Table, learner: Record, series: Record) -> None:
-    layout, world, player, mind = scene.layout, scene.world, scene.player, scene.mind
-    step = player.knowledge.progress.steps
+    layout, world, player = scene.layout, scene.world, scene.player
+    if _is_scripted(scene):
+        move = next_move(scene.script, series.opening, player.knowledge.progress.steps)
+    else:
+        move = _decide(scene, table, learner, series)
+    rules.act(layout, world, player, move)
+    episode.sense(layout, world, player, move, scene.monitor, scene.streams.world)
+    if not _is_scripted(scene):
+        planning.notice(layout.names, player.knowledge, scene.mind, move)
+
+
+@inline
+def _decide(scene: Scene, table: Table, learner: Record, series: Record) -> Move:
+    mind, step = scene.mind, scene.player.knowledge.progress.steps
     decision = scene.decisions[step]
     decision.key, decision.mask = concepts.state_key(mind), concepts.action_mask(mind)
     decision.state = learning.find_state(table, decision.key, decision.mask, series.learning)
@@ -119,12 +140,7 @@ def _move(scene: Scene, table: Table, learner: Record, series: Record) -> None:
     if series.learning and learner.alpha and step:
         learning.learn_step(table, learner, scene.decisions[step - 1], decision)
     learning.choose(table, decision, series.epsilon, scene.streams.learner)
-
-    move = concepts.resolve(layout.names, mind, decision.action, scene.streams.resolver)
-    _keep(scene.moves[step], move)
-    rules.act(layout, world, player, move)
-    episode.sense(layout, world, player, move, scene.monitor, scene.streams.world)
-    planning.notice(layout.names, player.knowledge, mind, move)
+    return concepts.resolve(scene.layout.names, mind, decision.action, scene.streams.resolver)
 
 
 @inline
@@ -134,6 +150,9 @@ def _conclude(scene: Scene, table: Table, learner: Record, series: Record) -> in
     if series.learning:
         decisions = scene.decisions[: progress.steps]
         learning.learn_episode(table, learner, decisions, progress.outcome, series.decay)
+    if series.episode < len(scene.endings):
+        ending = scene.endings[series.episode]
+        ending.outcome, ending.steps = progress.outcome, progress.steps
     series.episode += 1
     series.episodes[progress.outcome] += 1
     series.steps[progress.outcome] += progress.steps
@@ -143,6 +162,5 @@ def _conclude(scene: Scene, table: Table, learner: Record, series: Record) -> in
 
 
 @inline
-def _keep(row: Array, move: Move) -> None:
-    for field in range(len(move)):
-        row[field] = move[field]
+def _is_scripted(scene: Scene) -> bool:
+    return len(scene.script.shares) > 0

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from netsecgame.game.moves import Outcome
+from netsecgame.primitives.intervals import share
 
-_Z = 1.959964  # 95%
 RATES = {
     "win_rate": Outcome.WON,
     "detection_rate": Outcome.DETECTED,
@@ -50,13 +50,8 @@ class Score:
         return 100 * self.counts[outcome] / self.episodes
 
     def interval(self, outcome: Outcome) -> tuple[float, float]:
-        """The 95% Wilson interval of `rate`, which stays honest at 0 and 100."""
-        hits, total = self.counts[outcome], self.episodes
-        centre = hits + _Z**2 / 2
-        half = _Z * math.sqrt(hits * (total - hits) / total + _Z**2 / 4)
-        scale = 100 / (total + _Z**2)
-        low, high = scale * (centre - half), scale * (centre + half)
-        return (low if hits else 0.0), (high if hits < total else 100.0)
+        """The 95% interval of `rate`."""
+        return share(self.counts[outcome], self.episodes).times(100)[1:]
 
     def length(self, *outcomes: Outcome) -> Spread | None:
         """The steps of the episodes that ended so, or of all. None if there were none."""

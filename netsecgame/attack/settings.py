@@ -12,6 +12,8 @@ TEXTBOOK_ALPHA = 0.1
 # With no cost for a step, a slight discount is what makes the attacker get on with it.
 WIN_OBJECTIVE = dict(zip(REWARDS, (0.0, 1000.0, 0.0, 0.0), strict=True)) | {"gamma": 0.985}
 
+DEFENDERS = "none, any, vote:K, threshold, kappa[:M], kappa-silence[:M], bayes[:T] or file.py:name"
+
 _MANY = 10**15
 
 
@@ -22,7 +24,7 @@ def _reward(default: float, occasion: str) -> Any:
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True)
 
-    defender: str = Field(default="kappa", description="the detection strategy: none, any or kappa")
+    defender: str = Field(default="kappa", description=DEFENDERS)
     episodes: int = Field(
         default=300_000, ge=0, le=_MANY, description="how many to play in this run"
     )
@@ -67,7 +69,7 @@ class Settings(BaseModel):
     )
     experiment_id: str = Field(default="", max_length=250, description="a free label for the run")
 
-    @field_validator("defender", "objective", "update", mode="before")
+    @field_validator("objective", "update", mode="before")
     @classmethod
     def _any_case(cls, word: Any) -> Any:
         return word.casefold() if isinstance(word, str) else word

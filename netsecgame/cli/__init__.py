@@ -9,7 +9,7 @@ import sys
 from collections.abc import Sequence
 
 from netsecgame.cli.arguments import Parser
-from netsecgame.errors import InputError, printable, suggest
+from netsecgame.errors import InputError, StoppedError, printable, suggest
 
 COMMANDS = {
     "train": "train an attacker against a defender, resume one, or test one",
@@ -18,6 +18,7 @@ COMMANDS = {
     "ui": "open MLflow's pages on the runs",
 }
 BAD_INPUT = 2
+INTERRUPTED = 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -33,6 +34,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except InputError as error:
         print(f"error: {printable(str(error))}", file=sys.stderr)
         return BAD_INPUT
+    except StoppedError as error:
+        print(f"stopped{': ' if error.args else ''}{printable(str(error))}", file=sys.stderr)
+        return INTERRUPTED
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1

@@ -16,7 +16,7 @@ from netsecgame.cli.output import say, text
 from netsecgame.errors import InputError
 from netsecgame.experiments import inspection
 from netsecgame.experiments.inspection import Comparison, StateView
-from netsecgame.files import check_destination, write_whole
+from netsecgame.files import check_destination, save
 
 DEFAULT_STATES = 3
 
@@ -47,7 +47,8 @@ def run(options: argparse.Namespace) -> int:
     if options.csv:
         if options.csv.resolve() in {read.resolve() for read in (path, options.since) if read}:
             raise InputError(f"{options.csv}: that is the model being read; choose another --csv")
-        _export(options.csv, inspection.as_csv(shown, bool(comparison)), options.overwrite)
+        check_destination(options.csv, options.overwrite)
+        save(options.csv, inspection.as_csv(shown, bool(comparison)), options.overwrite)
     if options.json:
         output.print_json(_as_dict(path, model, shown, comparison))
         return 0
@@ -93,14 +94,6 @@ def _choose_states(
     if options.most_visited is None:
         return states, None if options.csv else DEFAULT_STATES
     return states, options.most_visited
-
-
-def _export(path: Path, content: bytes, overwrite: bool) -> None:
-    check_destination(path, overwrite)
-    try:
-        write_whole(path, content, overwrite)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}; make room or choose another --csv") from None
 
 
 def _as_dict(

@@ -37,7 +37,7 @@ class TerminalObserver(Observer):
         self._bar.update(self._task, description=label, completed=done, total=total, note=note)
         if self._bar.disable and time.monotonic() > self._next_line:
             self._next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
-            self._screen.print(f"{label}: {done:,} of {total:,} episodes  {note}".rstrip())
+            self._screen.print(f"{label}: {done:,} of {total:,}  {note}".rstrip())
 
     def resume_signal(self, number: int) -> None:
         """The command has yet to say where the model is, and exits by itself."""

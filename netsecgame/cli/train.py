@@ -4,11 +4,9 @@ import argparse
 import os
 
 from netsecgame.attack.settings import Settings
-from netsecgame.cli import output
+from netsecgame.cli import INTERRUPTED, output
 from netsecgame.cli.arguments import SWITCH, Parser
 from netsecgame.errors import InputError
-
-INTERRUPTED = 130
 
 _GROUPS = {
     "the game": ("defender", "episodes", "seed"),

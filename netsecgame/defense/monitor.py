@@ -25,7 +25,10 @@ WATCHED_HOST = record(
     no_reports=np.int64,  # a random key for that post
     reports=np.int64,  # that key XOR the keys of its live watches: names the set of reports
     first_watch=np.uint32,
+    alarm_since=np.int64,
     alarm=np.bool_,
+    alarm_unprompted=np.bool_,  # the verdict on no reports at all
+    called=np.bool_,  # the verdict of a strategy that is stepped
     changed=np.bool_,
 )
 # A benign `event` on the host `site`, or with event NONE, a false positive of the watch `site`.
@@ -39,6 +42,9 @@ CLOCK = record(
     live_count=np.int64,
     changed_count=np.int64,
     false_alarms=np.int64,
+    stepped=np.bool_,  # the strategy is shown every step, and its verdicts are not remembered
+    awaits_step=np.bool_,
+    deaf=np.bool_,  # sensors notice no attack, which shows what noise alone would do
 )
 
 

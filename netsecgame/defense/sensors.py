@@ -21,14 +21,15 @@ def warm_up(monitor: Monitor, stream: Record) -> None:
     for host in range(len(monitor.hosts)):
         watched = monitor.hosts[host]
         watched.reports = watched.no_reports
-        watched.alarm = watched.changed = False
+        watched.alarm, watched.alarm_since = watched.alarm_unprompted, clock.now
+        watched.called = watched.changed = False
     clock.live_count = clock.changed_count = clock.false_alarms = 0
     bits.clear(monitor.caught)
     clock.next_noise = exponential(stream)
     for _ in range(clock.window):
         clock.now += 1
         add_noise(monitor, stream)
-    clock.began_at = clock.now
+    clock.began_at, clock.awaits_step = clock.now, clock.stepped
 
 
 @inline
@@ -36,6 +37,7 @@ def tick(monitor: Monitor) -> None:
     """Begin a step: reports that are a window old stop counting."""
     clock = monitor.clock
     clock.now += 1
+    clock.awaits_step = clock.stepped
     for position in range(clock.live_count - 1, -1, -1):
         watch = monitor.watches[monitor.live[position]]
         if clock.now - watch.reported_at >= clock.window:
@@ -48,7 +50,7 @@ def tick(monitor: Monitor) -> None:
 def attack(monitor: Monitor, player: int, event: int, host: int, stream: Record) -> None:
     monitor.attacked_at[host, player] = monitor.clock.now
     _await_verdict(monitor, host)  # An alarm that already sounds there now catches the attacker.
-    _expose(monitor, event, host, stream)
+    _expose(monitor, event, host, not monitor.clock.deaf, stream)
 
 
 @inline
@@ -63,7 +65,7 @@ def add_noise(monitor: Monitor, stream: Record) -> None:
         position = _source_at(monitor, clock.next_noise)
         source = monitor.noise[position]
         if source.event != NONE:
-            _expose(monitor, source.event, source.site, stream)
+            _expose(monitor, source.event, source.site, True, stream)
         elif monitor.watches[source.site].busy_at != clock.now:
             _report(monitor, source.site)
         clock.next_noise = hazards[position + 1] + exponential(stream)
@@ -74,21 +76,32 @@ def add_noise(monitor: Monitor, stream: Record) -> None:
 def respond(monitor: Monitor, verdicts: Array) -> bool:
     """Settle the alarm of each host whose reports changed.
 
-    Returns False at a set of reports that `verdicts` lacks; call again once it is there.
+    Returns False where the strategy must be consulted, as at a set of reports that `verdicts`
+    lacks. Call again once it has been.
     """
     clock = monitor.clock
+    if clock.awaits_step:
+        return False
     while clock.changed_count:
         host = monitor.changed[clock.changed_count - 1]
         watched = monitor.hosts[host]
-        verdict = slot_of(verdicts, watched.reports).value
+        verdict = watched.called if clock.stepped else slot_of(verdicts, watched.reports).value
         if verdict == ABSENT:
             return False
         if verdict and not _catch(monitor, host) and not watched.alarm:
             clock.false_alarms += clock.now > clock.began_at
+        watched.alarm_since = watched.alarm_since if watched.alarm else clock.now
         watched.alarm = verdict != 0
         watched.changed = False
         clock.changed_count -= 1
     return True
+
+
+@inline
+def call(monitor: Monitor, host: int, alarm: bool) -> None:
+    """Take a stepped strategy's word that the alarm on `host` now sounds, or no longer."""
+    monitor.hosts[host].called = alarm
+    _await_verdict(monitor, host)
 
 
 @inline
@@ -102,13 +115,15 @@ def _catch(monitor: Monitor, host: int) -> bool:
 
 
 @inline
-def _expose(monitor: Monitor, event: int, host: int, stream: Record) -> None:
+def _expose(monitor: Monitor, event: int, host: int, heard: bool, stream: Record) -> None:
+    """Draws as many numbers if the event is not `heard`, so that all else stays the same."""
     watched = monitor.hosts[host]
     bounds = monitor.witness_bounds[watched.post]
     for position in range(bounds[event], bounds[event + 1]):
         index = watched.first_watch + monitor.witnesses[position]
-        monitor.watches[index].busy_at = monitor.clock.now
-        if uniform(stream) >= monitor.watches[index].fn:
+        if heard:
+            monitor.watches[index].busy_at = monitor.clock.now
+        if uniform(stream) >= monitor.watches[index].fn and heard:
             _report(monitor, index)
 
 

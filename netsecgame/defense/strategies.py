@@ -1,30 +1,92 @@
-"""Detection strategies. Each scores the reports on one host; a score above zero is an alarm."""
+"""The built-in detection strategies. Each scores the reports on one host; above zero it alarms."""
 
-from collections.abc import Callable
+from dataclasses import dataclass, field
 
+from netsecgame.defense import odds
 from netsecgame.defense.posts import Post
-from netsecgame.errors import InputError, suggest
+from netsecgame.errors import InputError
+from netsecgame.primitives.records import Array
 
-Strategy = Callable[[frozenset[str], Post], float]
-
-
-def never(reports: frozenset[str], post: Post) -> float:
-    return 0
+Reports = frozenset[str]  # the sensors that report on a host
 
 
-def any_report(reports: frozenset[str], post: Post) -> float:
-    return len(reports)
+@dataclass
+class Strategy:
+    """Never alarms."""
+
+    name: str
+
+    def score(self, reports: Reports, post: Post) -> float:
+        return 0
+
+    def explain(self, reports: Reports, post: Post) -> str:
+        """Why it does or does not alarm, in words."""
+        return "this defender ignores reports"
 
 
-def kappa(reports: frozenset[str], post: Post) -> float:
-    """By how many ranks the best explanation beats every one without an attack."""
-    return post.belief.attack_margin(reports)
+class Threshold(Strategy):
+    """Stands for the rule in `game/threshold.py`, which reads actions and needs no report."""
 
 
-STRATEGIES: dict[str, Strategy] = {"none": never, "any": any_report, "kappa": kappa}
+@dataclass
+class Vote(Strategy):
+    votes: int
+
+    def score(self, reports: Reports, post: Post) -> float:
+        return len(reports) - self.votes + 1
+
+    def explain(self, reports: Reports, post: Post) -> str:
+        return f"{len(reports)} of its {len(post.sensors)} sensors report; {self.votes} would alarm"
 
 
-def find_strategy(name: str) -> Strategy:
-    if name.casefold() not in STRATEGIES:
-        raise InputError(f"unknown defender {name!r}; {suggest(name, STRATEGIES)}")
-    return STRATEGIES[name.casefold()]
+@dataclass
+class Kappa(Strategy):
+    """Alarms when the best explanation with an attack beats all without one by `margin` ranks."""
+
+    margin: int
+    silence: bool
+
+    def score(self, reports: Reports, post: Post) -> float:
+        lead: float = post.belief.attack_margin(reports, self.silence)
+        if not lead and self.margin < 1:
+            ranking = post.belief.rank(reports, self.silence)
+            ranks = (ranking[event].kappa for event in post.scenario.spec.events)
+            lead = -min(ranks, default=float("inf"))
+        return lead - self.margin + 1
+
+    def explain(self, reports: Reports, post: Post) -> str:
+        ranking = post.belief.rank(reports, self.silence)
+        attacks = [ranking[event] for event in post.scenario.spec.events]
+        if not attacks:
+            return "the scenario has no attack events"
+        guilty, innocent = min(attacks, key=lambda rank: rank.kappa).best_for, ranking.best_innocent
+        return (
+            f"With an attack: {guilty}. Without: {innocent}. "
+            f"The attack leads by {innocent.rank - guilty.rank}; {self.margin} would alarm"
+        )
+
+
+@dataclass
+class Bayes(Strategy):
+    """Alarms when the exact chance of an attack is above `threshold`."""
+
+    threshold: float
+    prior: float | None  # of each attack event; None takes the scenario's
+    _posteriors: dict[Post, Array] = field(default_factory=dict, repr=False, compare=False)
+
+    def score(self, reports: Reports, post: Post) -> float:
+        return self.posterior(reports, post) - self.threshold
+
+    def explain(self, reports: Reports, post: Post) -> str:
+        chance = self.posterior(reports, post)
+        return f"the chance of an attack is {chance:.3g}; more than {self.threshold:g} would alarm"
+
+    def posterior(self, reports: Reports, post: Post) -> float:
+        if post not in self._posteriors:
+            if len(post.sensors) > odds.MAX_SENSORS:
+                raise InputError(
+                    f"{post.scenario.name}: {len(post.sensors)} sensors watch one host, and bayes "
+                    f"takes at most {odds.MAX_SENSORS}; choose another defender"
+                )
+            self._posteriors[post] = odds.attack_posterior(post, self.prior)
+        return float(self._posteriors[post][tuple(int(name in reports) for name in post.sensors)])

@@ -1,12 +1,11 @@
 """Reading a Q-table: picking states, comparing with an older table, and exporting."""
 
-import csv
-import io
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
+from netsecgame import files
 from netsecgame.attack.model import Model, RouteStep
 from netsecgame.attack.table import Entry, QTable
 from netsecgame.errors import InputError
@@ -106,12 +105,12 @@ def view_states(
 
 
 def as_csv(views: Iterable[StateView], compared: bool) -> bytes:
-    """A row for each action. Every cell is a number or this program's own words."""
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(["state_id", "state", "action", "value", "visits", *["older_value"] * compared])
-    for view in views:
-        for action, value, visits, *_ in view.actions:
-            older = [(view.older_values or {}).get(action)] * compared
-            writer.writerow([view.state_id, view.state, action, value, visits, *older])
-    return text.getvalue().encode()
+    """A row for each action."""
+    headings = ["state_id", "state", "action", "value", "visits", *["older_value"] * compared]
+    rows = (
+        [view.state_id, view.state, action, value, visits]
+        + [(view.older_values or {}).get(action)] * compared
+        for view in views
+        for action, value, visits, *_ in view.actions
+    )
+    return files.as_csv(headings, rows)

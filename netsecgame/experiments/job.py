@@ -4,6 +4,7 @@ import dataclasses
 import glob
 import os
 import re
+import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,7 @@ from netsecgame.attack.arena import Arena
 from netsecgame.attack.model import Model
 from netsecgame.attack.model_file import MODEL_FOLDER, load_model
 from netsecgame.attack.settings import REWARDS, Settings, choose_settings
+from netsecgame.defense.names import is_built_in
 from netsecgame.errors import InputError
 from netsecgame.files import check_destination, numbered
 from netsecgame.scenario.loading import DEFAULT_SCENARIO, ScenarioSource, load_scenario
@@ -74,7 +76,13 @@ def prepare(
         loaded = stored_scenario(previous)
     else:
         loaded = load_scenario(DEFAULT_SCENARIO if scenario is None else scenario)
+    if "defender" not in given and not is_built_in(settings.defender):
+        raise InputError(
+            f"{previous_model}: its defender is code, which a model never starts; "
+            f"if you trust it, add --defender {shlex.quote(settings.defender)}"
+        )
     arena = Arena(loaded, settings.defender)
+    settings = settings.model_copy(update={"defender": arena.defender.strategy.name})
     game = {"settings": settings, "scenario_name": loaded.name, "scenario": loaded.as_dict()}
     model = dataclasses.replace(previous, **game) if previous else Model(**game)  # type: ignore[arg-type]
 
@@ -117,7 +125,7 @@ def _check_testing(settings: Settings, given: Mapping[str, Any]) -> Iterator[str
 
 
 def _changes(old: Model, new: Model) -> Iterator[str]:
-    fields = (name for name in new.scenario if name != "description")
+    fields = (name for name in new.scenario if name not in ("description", "catalogue"))
     if differing := [name for name in fields if old.scenario.get(name) != new.scenario[name]]:
         same_name = old.scenario_name == new.scenario_name
         how = (

@@ -6,6 +6,8 @@ import signal
 import threading
 from collections.abc import Iterator
 
+from netsecgame.errors import StoppedError
+
 _SIGNALS = [s for s in signal.Signals if s.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 _log = logging.getLogger("netsecgame")
 
@@ -22,6 +24,11 @@ class Observer:
     def progress(self, label: str, done: int, total: int, note: str) -> None:
         pass
 
+    def heed(self) -> None:
+        """Work that has nothing to save calls this often."""
+        if self.stop.is_set():
+            raise StoppedError
+
     def resume_signal(self, number: int) -> None:
         """Called when the work is safe, with a signal that was held back until then."""
         signal.raise_signal(number)
@@ -35,11 +42,14 @@ class Observer:
             held.append(number)
             self.stop.set()
 
+        def release() -> None:
+            if held:
+                self.resume_signal(held[0])
+
         with contextlib.ExitStack() as undo:
+            undo.callback(release)
             if threading.current_thread() is threading.main_thread():
                 for number in _SIGNALS:
                     if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
                         undo.callback(signal.signal, number, signal.signal(number, hold))
             yield
-        if held:
-            self.resume_signal(held[0])

@@ -13,6 +13,7 @@ from netsecgame.attack.model import Model
 from netsecgame.attack.model_file import save_model
 from netsecgame.attack.scores import Score
 from netsecgame.attack.table import QTable
+from netsecgame.defense.names import is_built_in
 from netsecgame.errors import InputError
 from netsecgame.experiments.action_log import ActionLog
 from netsecgame.experiments.job import Job, PathLike, checkpoint_path, prepare, stored_scenario
@@ -127,7 +128,11 @@ class _Run:
 
     def _restart(self, old: Model) -> None:
         """Keep the values, but believe them only as far as their policy still wins."""
-        old_arena = Arena(stored_scenario(old), old.settings.defender)
+        # Code that only the model names is never run; with no defender, the trust errs low.
+        runnable = old.settings.defender == self.settings.defender or is_built_in(
+            old.settings.defender
+        )
+        old_arena = Arena(stored_scenario(old), old.settings.defender if runnable else "none")
         then, now = (
             fmean(
                 end == Outcome.WON for end in Series(place, old, Purpose.TRUST).sample(TRUST_GAMES)

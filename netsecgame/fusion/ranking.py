@@ -64,6 +64,12 @@ class Ranking(Mapping[str, EventRank]):
         return self._evidence.explain(self._best.events)
 
     @cached_property
+    def best_innocent(self) -> Explanation:
+        """An explanation of the lowest rank among those without an attack."""
+        evidence = self._evidence
+        return evidence.explain(evidence.best_world(without=evidence.layout.attacks).events)
+
+    @cached_property
     def attack_margin(self) -> int:
         """How much worse the best attack-free explanation is: above 0, some attack is likely."""
         return self._evidence.attack_margin(self._best)

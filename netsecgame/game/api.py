@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from netsecgame.defense.names import DefenderSource
 from netsecgame.errors import InputError, suggest
 from netsecgame.game.addresses import move_addresses
 from netsecgame.game.layout import Names
@@ -27,7 +28,7 @@ class Game:
     def __init__(
         self,
         scenario: ScenarioSource = DEFAULT_SCENARIO,
-        defender: str = "none",
+        defender: DefenderSource = "none",
         players: Sequence[str] = (AgentRole.Attacker,),
         seed: int | None = None,
     ) -> None:

@@ -4,6 +4,7 @@ import numpy as np
 
 from netsecgame.defense import sensors
 from netsecgame.defense.monitor import Monitor
+from netsecgame.game import threshold
 from netsecgame.game.layout import (
     LOGFILE_ITEM,
     Layout,
@@ -40,6 +41,7 @@ def seat_player(layout: Layout, world: World, player: Player, stream: Record) ->
         _grant(layout, world, player, player.start[index], stream)
     for index in range(len(player.goal)):
         asked, drawn = player.goal[index], knowledge.goal[index]
+        drawn.host, drawn.subject = asked.host, asked.subject
         if asked.host == RANDOM:
             drawn.host = below(stream, layout.zones[-1].end_host)
         if asked.subject == RANDOM and asked.kind == FactKind.SERVICE:
@@ -57,6 +59,18 @@ def sense(
     if is_sent(player.knowledge, move):
         _cause_events(layout, world, player, move, monitor, stream)
     sensors.add_noise(monitor, stream)
+    if player.seat.audited:
+        progress = player.knowledge.progress
+        progress.flagged = threshold.flags(player.moves[: progress.steps], stream)
+
+
+@inline
+def trigger_of(layout: Layout, move: Move) -> tuple[int, int, np.int64]:
+    """Where `layout.triggers` holds the attack events that `move` causes."""
+    category = Category.UNKNOWN.value
+    if move.verb == Verb.ExploitService and move.subject != NONE:
+        category = layout.names.categories[move.subject]
+    return move.verb, category, np.int64(_leaves_site(layout, move))
 
 
 @inline
@@ -64,10 +78,7 @@ def _cause_events(
     layout: Layout, world: World, player: Player, move: Move, monitor: Monitor, stream: Record
 ) -> None:
     """A move causes its events whether or not it works, but none at a target that it missed."""
-    category = Category.UNKNOWN.value
-    if move.verb == Verb.ExploitService and move.subject != NONE:
-        category = layout.names.categories[move.subject]
-    events = layout.triggers[move.verb, category, np.int64(_leaves_site(layout, move))]
+    events = layout.triggers[trigger_of(layout, move)]
     event = bits.next_member(events, NONE)
     while event != NONE:
         for position in range(1 if layout.at_source[event] else world.counts.logged):
@@ -84,6 +95,8 @@ def judge(layout: Layout, world: World, player: Player, detected: bool) -> int:
         progress.outcome = Outcome.DETECTED
     elif player.seat.has_goal and _goal_met(layout, world, player.knowledge):
         progress.outcome = Outcome.WON
+    elif progress.flagged:
+        progress.outcome = Outcome.DETECTED
     elif progress.steps == player.seat.max_steps:
         progress.outcome = Outcome.TIMED_OUT
     return int(progress.outcome)
@@ -98,7 +111,7 @@ def _forget(knowledge: Knowledge) -> None:
     bits.clear(knowledge.items)
     bits.clear(knowledge.blocks)
     knowledge.progress.discovered = knowledge.progress.steps = 0
-    knowledge.progress.outcome = Outcome.PLAYING
+    knowledge.progress.outcome, knowledge.progress.flagged = Outcome.PLAYING, False
 
 
 @inline

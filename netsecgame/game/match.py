@@ -7,6 +7,7 @@ import numpy as np
 from netsecgame.defense import sensors
 from netsecgame.defense.defender import Defender
 from netsecgame.defense.monitor import Monitor
+from netsecgame.defense.names import DefenderSource
 from netsecgame.game import episode, rules
 from netsecgame.game.layout import Layout, new_layout
 from netsecgame.game.moves import Move, Outcome, Verb
@@ -25,13 +26,18 @@ def is_compiled() -> bool:
 class Match:
     """One world and its players, who are named by their position in `roles`."""
 
-    def __init__(self, scenario: Scenario, defender: str, roles: Sequence[AgentRole]) -> None:
+    def __init__(
+        self, scenario: Scenario, defender: DefenderSource, roles: Sequence[AgentRole]
+    ) -> None:
         self.scenario = scenario
         self.roles = roles
         self.defender = Defender(scenario, defender, len(roles))
         self.layout = new_layout(scenario)
         self.world = new_world(self.layout)
-        self.players = [new_player(scenario, self.layout, role, n) for n, role in enumerate(roles)]
+        self.players = [
+            new_player(scenario, self.layout, self.defender.strategy, role, number)
+            for number, role in enumerate(roles)
+        ]
         self.stream = new(STREAM)
 
     def seed(self, generator: np.random.Generator) -> None:
@@ -47,6 +53,9 @@ class Match:
         if move.verb == Verb.BlockIP:
             self._make_room_for_a_block()
         player, monitor = self.players[number], self.defender.monitor
+        if player.seat["audited"] and player.knowledge.progress["steps"] == len(player.moves):
+            moves = grown(player.moves, 2 * len(player.moves) + 1)
+            player = self.players[number] = player._replace(moves=moves)
         _play(self.layout, self.world, player, move, monitor, self.stream)
         self._settle_alarms()
         # Where a player defends, alarms are its observations and end nothing.

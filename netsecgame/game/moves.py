@@ -3,7 +3,10 @@
 from enum import IntEnum
 from typing import NamedTuple
 
+import numpy as np
+
 from netsecgame.game_components import AgentStatus
+from netsecgame.primitives.records import record
 from netsecgame.scenario.model import NONE
 
 
@@ -26,8 +29,11 @@ class Move(NamedTuple):
     source: int = NONE
     target: int = NONE
     subject: int = NONE  # the service, the item, or the address to block
-    first_address: int = NONE  # the range to scan
+    first_address: int = NONE  # the range to scan; else it tells apart moves that say NONE
     last_address: int = NONE
+
+
+MOVE = record(**dict.fromkeys(Move._fields, np.int64))
 
 
 class Outcome(IntEnum):

@@ -13,6 +13,7 @@ from netsecgame.scenario.model import NONE
 @inline
 def act(layout: Layout, world: World, player: Player, move: Move) -> None:
     knowledge = player.knowledge
+    _keep(player, move)
     knowledge.progress.steps += 1
     world.counts.logged = 0
     if not is_sent(knowledge, move):
@@ -168,6 +169,14 @@ def _arrives(layout: Layout, world: World, player: Player, source: int, target: 
                 world.blocks[block].stops += not player.seat.attacker
                 allowed = False
     return bool(allowed | (source == target))
+
+
+@inline
+def _keep(player: Player, move: Move) -> None:
+    if player.knowledge.progress.steps < len(player.moves):
+        kept = player.moves[player.knowledge.progress.steps]
+        kept.verb, kept.source, kept.target, kept.subject = move[:4]
+        kept.first_address, kept.last_address = move[4:]
 
 
 @inline

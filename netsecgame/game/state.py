@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from netsecgame.defense.strategies import Strategy, Threshold
 from netsecgame.game.layout import Layout
-from netsecgame.game.moves import Outcome
+from netsecgame.game.moves import MOVE, Outcome
 from netsecgame.game_components import AgentRole
 from netsecgame.primitives.records import Array, Record, new, record
 from netsecgame.scenario.model import Scenario
@@ -17,12 +18,13 @@ WORLD_COUNTS = record(blocks=np.int64, logged=np.int64)
 
 KNOWN_HOST = record(known=np.bool_, controlled=np.bool_)
 FACT = record(kind=np.int64, host=np.int64, subject=np.int64)
-PROGRESS = record(discovered=np.int64, steps=np.int64, outcome=np.int64)
+PROGRESS = record(discovered=np.int64, steps=np.int64, outcome=np.int64, flagged=np.bool_)
 SEAT = record(
     number=np.int64,
     max_steps=np.int64,
     attacker=np.bool_,
     has_goal=np.bool_,
+    audited=np.bool_,  # by the threshold rule
     rewards=(np.float64, len(Outcome)),  # of a step, by the outcome that it has
 )
 
@@ -53,6 +55,7 @@ class Player(NamedTuple):
     start: Array  # FACT, which may say RANDOM
     goal: Array  # FACT, which may say RANDOM
     knowledge: Knowledge
+    moves: Array  # [step] MOVE, as far as there is room
 
 
 def new_world(layout: Layout) -> World:
@@ -65,11 +68,14 @@ def new_world(layout: Layout) -> World:
     )
 
 
-def new_player(scenario: Scenario, layout: Layout, role: AgentRole, number: int = 0) -> Player:
+def new_player(
+    scenario: Scenario, layout: Layout, strategy: Strategy, role: AgentRole, number: int = 0
+) -> Player:
     task, rewards = scenario.tasks[role], scenario.spec.rewards
     attacker = role == AgentRole.Attacker
     seat = new(SEAT, number=number, max_steps=task.max_steps, rewards=rewards.step)
     seat.attacker, seat.has_goal = attacker, task.goal is not None
+    seat.audited = attacker and isinstance(strategy, Threshold)
     if attacker:
         seat.rewards[Outcome.WON] += rewards.success
         seat.rewards[[Outcome.DETECTED, Outcome.TIMED_OUT]] += rewards.fail
@@ -84,4 +90,5 @@ def new_player(scenario: Scenario, layout: Layout, role: AgentRole, number: int 
         goal=goal.copy(),
         progress=new(PROGRESS),
     )
-    return Player(seat, np.array(list(task.start), FACT), goal, knowledge)
+    moves = np.zeros(task.max_steps, MOVE)
+    return Player(seat, np.array(list(task.start), FACT), goal, knowledge, moves)

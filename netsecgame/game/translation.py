@@ -43,7 +43,11 @@ class Translator:
             subject = self._items.get(given["data"], NONE)
         elif verb == Verb.BlockIP:
             subject = int(given["blocked_host"])
-        return Move(verb, source, self._host(given["target_host"]), subject)
+        target = self._host(given["target_host"])
+        needs_subject = len(PARAMETERS[action.type]) > 2
+        if NONE in (source, target) or (needs_subject and subject == NONE):
+            return Move(verb, source, target, subject, hash((*map(given.get, PARAMETER_TYPES),)))
+        return Move(verb, source, target, subject)
 
     def action(self, move: Move) -> Action:
         action_type = ActionType[Verb(move.verb).name]

@@ -1,7 +1,9 @@
 """A scenario once it is checked: every name has become an index into one of its tables."""
 
+from collections import Counter
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -83,6 +85,12 @@ class Scenario:
     coverage: dict[str, HostSet]  # by sensor
     detects: dict[str, tuple[str, ...]]  # by sensor
     benign_hosts: dict[str, HostSet]  # by benign event
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """By host: its name, and its address too if its machine has several."""
+        counts = Counter(host.name for host in self.hosts)
+        return [h.name if counts[h.name] == 1 else f"{h.name}@{h.ip}" for h in self.hosts]
 
     def as_dict(self) -> dict[str, Any]:
         """The whole scenario, with what it inherits and every default written out."""
