@@ -61,9 +61,6 @@ class _Ground:
         if event.action == "ExploitService":
             categories = event.service or self.exploitable
             return np.any([self.exploitable[category] for category in categories], axis=0)
-        # The game counts every move but an exploit as being of the category `unknown`.
-        if event.action == "Wait" or (event.service and "unknown" not in event.service):
-            return np.zeros_like(self.real)
         return self.real & self.held if event.action in _NEED_A_HELD_TARGET else self.real
 
 

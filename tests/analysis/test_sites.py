@@ -18,7 +18,6 @@ def sites_of(event, **changes):
     [
         ("ScanNetwork", "target", {}, "desk server printer vault"),
         ("ScanNetwork", "source", {}, "desk server vault"),
-        ("FindServices", "target", {"service": "web"}, ""),
         ("FindData", "target", {}, "desk server vault"),
         ("ExploitService", "target", {}, "server vault"),
         ("ExploitService", "target", {"service": "db"}, "vault"),
