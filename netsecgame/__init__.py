@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from netsecgame.attack.model_file import load_model as load_model
     from netsecgame.errors import InputError as InputError
+    from netsecgame.experiments.evaluation.evaluate import evaluate as evaluate
     from netsecgame.experiments.training import train as train
     from netsecgame.game.api import Game as Game
     from netsecgame.game_components import IP as IP
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 _NAMES = {
     "attack.model_file": "load_model",
     "errors": "InputError",
+    "experiments.evaluation.evaluate": "evaluate",
     "experiments.training": "train",
     "game.api": "Game",
     "game_components": "IP Action ActionType AgentRole AgentStatus Data GameState Network "

@@ -5,6 +5,7 @@ import csv
 import io
 import itertools
 import os
+import re
 import secrets
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -27,6 +28,11 @@ def check_destination(path: Path, overwrite: bool) -> None:
         raise InputError(
             f"{path}: cannot write to {path.parent}/ ({cause}); choose another folder"
         ) from None
+
+
+def safe_name(words: str) -> str:
+    """`words` as a short name that any file system, shell or MLflow takes."""
+    return re.sub(r"[^A-Za-z0-9_-]+", "_", words)[:100]
 
 
 def numbered(path: Path) -> Iterator[Path]:

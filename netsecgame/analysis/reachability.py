@@ -28,19 +28,20 @@ def check(scenario: Scenario, seed: int = 0) -> list[Finding]:
     """One finding for each start that the firewall tells apart from the others."""
     match = Match(scenario, "none", [AgentRole.Attacker])
     match.players[0].seat.max_steps = 0
-    limit = scenario.spec.max_steps
-    findings = []
-    for draw in _draws(match, seed):
-        finding = _examine(match, draw, unrestricted=False)
-        if finding.route is None:
-            finding = _examine(match, draw, unrestricted=True)
-            if finding.route:
-                finding = replace(finding, obstacle=_why_closed(match, draw, finding.route))
-        elif 0 < limit < len(finding.route):
-            obstacle = f"the route takes {len(finding.route)} steps; raise max_steps from {limit}"
-            finding = replace(finding, obstacle=obstacle)
-        findings.append(finding)
-    return findings
+    return [examine(match, draw) for draw in _draws(match, seed)]
+
+
+def examine(match: Match, draw: list[int]) -> Finding:
+    """The episode that `draw` seeds, in a match with no defender and no step limit."""
+    finding, limit = _examine(match, draw, unrestricted=False), match.scenario.spec.max_steps
+    if finding.route is None:
+        finding = _examine(match, draw, unrestricted=True)
+        if finding.route:
+            return replace(finding, obstacle=_why_closed(match, draw, finding.route))
+    elif 0 < limit < len(finding.route):
+        obstacle = f"the route takes {len(finding.route)} steps; raise max_steps from {limit}"
+        return replace(finding, obstacle=obstacle)
+    return finding
 
 
 def _draws(match: Match, seed: int) -> Iterator[list[int]]:

@@ -1,5 +1,6 @@
 """Python's side of the compiled loop: it makes the arrays, and supplies what the loop stops for."""
 
+import contextlib
 import time
 from collections.abc import Callable, Iterator
 from enum import IntEnum
@@ -72,6 +73,16 @@ class Arena:
             script=new_script(),
             endings=np.zeros(0, loop.ENDING),
         )
+
+    @contextlib.contextmanager
+    def deafened(self) -> Iterator[None]:
+        """Meanwhile nothing notices the attacker, and only noise can raise an alarm."""
+        clock, seat = self.scene.monitor.clock, self.scene.player.seat
+        audited, clock.deaf, seat.audited = seat.audited, True, False
+        try:
+            yield
+        finally:
+            clock.deaf, seat.audited = False, audited
 
     def outcome(self) -> Outcome:
         return Outcome(self.scene.player.knowledge.progress["outcome"])

@@ -1,7 +1,7 @@
 """Everything that decides how an attacker is trained. Each field is a flag of `nsg train`."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
@@ -15,6 +15,8 @@ WIN_OBJECTIVE = dict(zip(REWARDS, (0.0, 1000.0, 0.0, 0.0), strict=True)) | {"gam
 DEFENDERS = "none, any, vote:K, threshold, kappa[:M], kappa-silence[:M], bayes[:T] or file.py:name"
 
 _MANY = 10**15
+
+Flags = TypeVar("Flags", bound=BaseModel)
 
 
 def _reward(default: float, occasion: str) -> Any:
@@ -82,10 +84,10 @@ class Settings(BaseModel):
 
 def choose_settings(given: Mapping[str, Any], inherited: Settings | None = None) -> Settings:
     """The `given` settings, with those left out taken from `inherited`, or else the defaults."""
-    checked = _validate(given)
+    checked = validate(Settings, given)
     given = {name: getattr(checked, name) for name in given}
     base = (inherited or Settings()).model_dump() | {"early_stop_threshold": None}
-    chosen = _validate(base | _objective(given, base) | _update(given, base) | given)
+    chosen = validate(Settings, base | _objective(given, base) | _update(given, base) | given)
     if chosen.epsilon_end > chosen.epsilon_start:
         raise InputError(
             f"--epsilon_end {chosen.epsilon_end} is above --epsilon_start {chosen.epsilon_start}; "
@@ -118,12 +120,13 @@ def _update(given: Mapping[str, Any], base: Mapping[str, Any]) -> dict[str, Any]
     return {"alpha": None}
 
 
-def _validate(values: Mapping[str, Any]) -> Settings:
+def validate(schema: type[Flags], values: Mapping[str, Any]) -> Flags:
+    """The `values` as a `schema` whose fields are flags, or one line about the first bad one."""
     try:
-        return Settings.model_validate(dict(values))
+        return schema.model_validate(dict(values))
     except ValidationError as errors:
         error = errors.errors()[0]
     name = str(error["loc"][0])
-    if name not in Settings.model_fields:
-        raise InputError(f"unknown setting {name!r}; {suggest(name, Settings.model_fields)}")
+    if name not in schema.model_fields:
+        raise InputError(f"unknown setting {name!r}; {suggest(name, schema.model_fields)}")
     raise InputError(f"--{name} {complaint(error)}, not {error['input']!r}")

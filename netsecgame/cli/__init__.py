@@ -14,6 +14,7 @@ from netsecgame.errors import InputError, StoppedError, printable, suggest
 COMMANDS = {
     "train": "train an attacker against a defender, resume one, or test one",
     "inspect": "read a model's Q-table in plain words",
+    "evaluate": "compare detection strategies against attackers that adapt",
     "scenario": "list, show or check scenarios",
     "ui": "open MLflow's pages on the runs",
 }

@@ -31,6 +31,11 @@ SWITCH: dict[str, Any] = {
 }
 
 
+def given(options: argparse.Namespace) -> dict[str, Any]:
+    """The flags that were given, as the keyword arguments of a command's function."""
+    return {name: v for name, v in vars(options).items() if v is not None and name != "json"}
+
+
 class Parser(argparse.ArgumentParser):
     """Adds `--json`, and turns mistakes into one line."""
 
@@ -39,6 +44,11 @@ class Parser(argparse.ArgumentParser):
         # argparse would take the value in `--reward_detection -1e3` for a flag.
         self._negative_number_matcher = re.compile(r"-\.?\d")
         self.add_argument("--json", action="store_true", help="print one JSON object")
+
+    def add_tracking_uri(self) -> None:
+        self.add_argument(
+            "--tracking_uri", metavar="URI", help="MLflow's store, or `none` (sqlite:///mlflow.db)"
+        )
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message.removeprefix('argument ')}; see `{self.prog} --help`")

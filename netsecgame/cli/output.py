@@ -2,13 +2,19 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from netsecgame.errors import printable
+from netsecgame.tracking.store import DEFAULT_URI
+
+if TYPE_CHECKING:
+    from netsecgame.attack.model import Route
+
+_ROUTE_LINES = 40
 
 
 def console(stderr: bool = False) -> Console:
@@ -33,7 +39,7 @@ def notice(message: str, screen: Console | None = None) -> None:
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     table = Table(box=None, pad_edge=False, header_style="bold", show_header=any(headings))
     for heading in headings:
-        table.add_column(heading, overflow="fold")
+        table.add_column(Text("\n").join(map(text, heading.split("\n"))), overflow="fold")
     for row in rows:
         table.add_row(*(cell if isinstance(cell, Text) else text(cell) for cell in row))
     console().print(table)
@@ -45,6 +51,20 @@ def print_steps(steps: Iterable[tuple[str, int]]) -> None:
     for move, times in steps:
         say(text(f"{number:4}  ", "dim"), text(move, "dim" if move.startswith("wait") else ""))
         number += times
+
+
+def print_route(title: str, route: "Route") -> None:
+    say(text(title, "bold"), f", in one game ({route.outcome} at step {route.length})")
+    print_steps((str(step), step.times) for step in route.steps[:_ROUTE_LINES])
+    if len(route.steps) > _ROUTE_LINES:
+        say("      ...")
+
+
+def print_run(run_id: str | None, uri: str | None) -> None:
+    if run_id and uri:
+        say(text("Run      ", "bold"), f"{run_id} at {uri}")
+        if uri == DEFAULT_URI:
+            say(text("         nsg ui", "dim"))
 
 
 def print_json(value: dict[str, Any]) -> None:

@@ -1,6 +1,7 @@
 """Notices and a progress bar, on standard error."""
 
 import contextlib
+import os
 import sys
 import time
 from collections.abc import Iterator
@@ -16,6 +17,7 @@ _SECONDS_BETWEEN_LINES = 10  # where standard error is a file, and cannot show a
 class TerminalObserver(Observer):
     def __init__(self) -> None:
         super().__init__()
+        os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "CRITICAL")  # Its failures come as notes.
         self._screen = output.console(stderr=True)
         self._bar = Progress(
             TextColumn("{task.description}"),

@@ -6,12 +6,10 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from netsecgame.attack.scores import RATES, Score
-from netsecgame.cli.output import print_steps, print_table, say, text
+from netsecgame.cli.output import print_route, print_run, print_table, say, text
 from netsecgame.experiments.result import TrainingResult
 from netsecgame.game.moves import Outcome
-from netsecgame.tracking.store import DEFAULT_URI
 
-_ROUTE_LINES = 40
 _MANY_TIMEOUTS = 10  # percent
 
 
@@ -19,15 +17,8 @@ def print_summary(result: TrainingResult) -> None:
     _print_heading(result)
     if result.test and result.untrained:
         _print_scores(result, result.test, result.untrained)
-        route = result.model.route
         say()
-        say(
-            text("The learned route", "bold"),
-            f", in one game ({route.outcome} at step {route.length})",
-        )
-        print_steps((str(step), step.times) for step in route.steps[:_ROUTE_LINES])
-        if len(route.steps) > _ROUTE_LINES:
-            say("      ...")
+        print_route("The learned route", result.model.route)
         for advice in _advice(result, result.test):
             say()
             say(text(advice, "yellow"))
@@ -108,7 +99,4 @@ def _print_places(result: TrainingResult) -> None:
         say(text(f"         {follow_up} {path}", "dim"))
     if result.actions:
         say(text("Actions  ", "bold"), str(result.actions))
-    if result.run_id and result.tracking_uri:
-        say(text("Run      ", "bold"), f"{result.run_id} at {result.tracking_uri}")
-        if result.tracking_uri == DEFAULT_URI:
-            say(text("         nsg ui", "dim"))
+    print_run(result.run_id, result.tracking_uri)

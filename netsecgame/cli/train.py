@@ -1,11 +1,10 @@
 """`nsg train`: its flags."""
 
 import argparse
-import os
 
 from netsecgame.attack.settings import Settings
 from netsecgame.cli import INTERRUPTED, output
-from netsecgame.cli.arguments import SWITCH, Parser
+from netsecgame.cli.arguments import SWITCH, Parser, given
 from netsecgame.errors import InputError
 
 _GROUPS = {
@@ -40,9 +39,7 @@ def add_arguments(parser: Parser) -> None:
     files("--overwrite", **SWITCH, help="let --model_out replace a file")
     files("--store_actions", **SWITCH, help="log every step as JSON; some 3 kB a step")
     files("--logdir", metavar="FOLDER", default="logs", help="where that log goes (logs)")
-    groups["MLflow"].add_argument(
-        "--tracking_uri", metavar="URI", help="a store or server, or `none` (sqlite:///mlflow.db)"
-    )
+    parser.add_tracking_uri()
     for title, names in _GROUPS.items():
         for name in names:
             field = Settings.model_fields[name]
@@ -57,15 +54,13 @@ def run(options: argparse.Namespace) -> int:
     from netsecgame.cli.summary import print_summary
     from netsecgame.experiments.training import train
 
-    given = {name: value for name, value in vars(options).items() if value is not None}
-    as_json = given.pop("json")
-    if "env_conf" in given:
+    flags = given(options)
+    if "env_conf" in flags:
         if options.scenario not in (None, options.env_conf):
             raise InputError("--scenario and --env_conf name different scenarios; drop one")
-        given["scenario"] = given.pop("env_conf")
-    os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "CRITICAL")  # Its failures come as notes.
-    result = train(**given, observer=TerminalObserver())
-    if as_json:
+        flags["scenario"] = flags.pop("env_conf")
+    result = train(**flags, observer=TerminalObserver())
+    if options.json:
         output.print_json(result.as_dict())
     else:
         print_summary(result)

@@ -3,7 +3,6 @@
 import dataclasses
 import glob
 import os
-import re
 import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -16,7 +15,7 @@ from netsecgame.attack.model_file import MODEL_FOLDER, load_model
 from netsecgame.attack.settings import REWARDS, Settings, choose_settings
 from netsecgame.defense.names import is_built_in
 from netsecgame.errors import InputError
-from netsecgame.files import check_destination, numbered
+from netsecgame.files import check_destination, numbered, safe_name
 from netsecgame.scenario.loading import DEFAULT_SCENARIO, ScenarioSource, load_scenario
 from netsecgame.scenario.model import Scenario
 
@@ -87,11 +86,7 @@ def prepare(
     model = dataclasses.replace(previous, **game) if previous else Model(**game)  # type: ignore[arg-type]
 
     notices = list(_check_testing(settings, {**given, "model_out": model_out}) if testing else ())
-    if settings.defender != "none" and not (loaded.spec.sensors and loaded.spec.events):
-        notices.append(
-            f"{loaded.name} lacks sensors or events, so the defender sees no attack; "
-            "`extends: parts/monitoring` adds some"
-        )
+    notices += arena_notices(arena)
     if previous and not testing and settings.epsilon_start != previous.settings.epsilon_start:
         model.restarted_at = model.episodes
         notices.append(f"epsilon_start changed: exploring anew from {settings.epsilon_start}")
@@ -112,6 +107,18 @@ def prepare(
         actions_out=actions_out,
         notices=notices,
     )
+
+
+def arena_notices(arena: Arena) -> Iterator[str]:
+    scenario, strategy = arena.scenario, arena.defender.strategy
+    reads_reports = strategy.name not in ("none", "threshold")
+    if reads_reports and not (scenario.spec.sensors and scenario.spec.events):
+        yield (
+            f"{scenario.name} lacks sensors or events, so the defender sees no attack; "
+            "`extends: parts/monitoring` adds some"
+        )
+    if arena.defender.monitor.clock["stepped"]:
+        yield f"{strategy.name} is stepped from Python, some 50 times slower than a function"
 
 
 def _check_testing(settings: Settings, given: Mapping[str, Any]) -> Iterator[str]:
@@ -146,7 +153,7 @@ def _destination(model: Model, model_out: PathLike | None, overwrite: bool) -> P
         label = "-".join(
             filter(None, (model.scenario_name, settings.defender, settings.experiment_id))
         )
-        names = numbered(MODEL_FOLDER / f"{re.sub(r'[^A-Za-z0-9_-]+', '_', label)[:100]}.npz")
+        names = numbered(MODEL_FOLDER / f"{safe_name(label)}.npz")
         path = next(name for name in names if not os.path.lexists(name) and not _checkpoints(name))
     elif os.fspath(model_out).endswith(("/", os.sep)):
         raise InputError(f"{model_out}: --model_out names a folder; add a file name")

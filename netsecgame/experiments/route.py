@@ -1,7 +1,8 @@
 """The route that an attacker takes, told through one typical game."""
 
 import itertools
-import statistics
+
+import numpy as np
 
 from netsecgame.attack.arena import Arena, Purpose, Series
 from netsecgame.attack.model import Model, Route, RouteStep
@@ -9,18 +10,18 @@ from netsecgame.attack.vocabulary import ACTIONS
 from netsecgame.game.moves import Move, Outcome
 from netsecgame.game.narration import narrate
 from netsecgame.primitives.index import ABSENT
+from netsecgame.primitives.records import Array
 
 GAMES = 51
 MAX_TOLD_STEPS = 1_000
 
 
-def typical_episode(series: Series) -> int:
-    """The win of median length among some games; with no win, the usual ending's."""
-    arena = series.arena
-    games = [(end, len(arena.trail()[1]), series.episode - 1) for end in series.sample(GAMES)]
-    outcomes = [outcome for outcome, _, _ in games]
-    shown = Outcome.WON if Outcome.WON in outcomes else statistics.mode(outcomes)
-    return statistics.median_high(game for game in games if game[0] == shown)[2]  # type: ignore[type-var]
+def typical_episode(endings: Array) -> int:
+    """The win of median length; with no win, the usual ending's."""
+    outcomes = endings["outcome"]
+    shown = Outcome.WON if Outcome.WON in outcomes else np.bincount(outcomes).argmax()
+    alike = np.flatnonzero(outcomes == shown)
+    return int(alike[np.argsort(endings["steps"][alike], kind="stable")[len(alike) // 2]])
 
 
 def route_of(series: Series, episode: int) -> Route:
@@ -45,5 +46,6 @@ def route_of(series: Series, episode: int) -> Route:
 
 
 def typical_route(arena: Arena, model: Model) -> Route:
-    series = Series(arena, model, Purpose.EXAMPLE)
-    return route_of(series, typical_episode(series))
+    series = Series(arena, model, Purpose.EXAMPLE, kept=GAMES)
+    played = len(list(series.sample(GAMES)))
+    return route_of(series, typical_episode(series.endings[:played]))

@@ -69,6 +69,10 @@ class Match:
         """The hosts that the last move arrived at."""
         return self.world.logged[: self.world.counts["logged"]].tolist()
 
+    def reaches(self, source: int, target: int) -> bool:
+        """Whether the first player's traffic would get through now."""
+        return rules.arrives(self.layout, self.world, self.players[0], source, target)
+
     def outcome(self, number: int) -> Outcome:
         return Outcome(self.players[number].knowledge.progress["outcome"])
 

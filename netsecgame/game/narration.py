@@ -11,15 +11,15 @@ def narrate(scenario: Scenario, move: Move) -> str:
     source = scenario.hosts[move.source].name
     if move.verb == Verb.ScanNetwork:
         network = Network.from_bounds(move.first_address, move.last_address)
-        zone = next(zone for zone in scenario.zones if zone.network == network)
-        return f"scan {zone.name or zone.network} from {source}"
+        name = next((zone.name for zone in scenario.zones if zone.network == network), "")
+        return f"scan {name or network} from {source}"
     target = scenario.hosts[move.target].name
     if move.verb == Verb.FindServices:
         return f"find services on {target} from {source}"
     if move.verb == Verb.ExploitService:
         return f"exploit {scenario.services[move.subject].name} on {target} from {source}"
     if move.verb == Verb.FindData:
-        return f"find data on {target}"
+        return f"find data on {target}" + (f" from {source}" if move.source != move.target else "")
     if move.verb == Verb.ExfiltrateData:
         return f"copy {scenario.items[move.subject].id} from {source} to {target}"
     return f"block {IP.from_int(move.subject)} at {target}"

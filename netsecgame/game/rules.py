@@ -20,7 +20,7 @@ def act(layout: Layout, world: World, player: Player, move: Move) -> None:
         return
     if move.verb == Verb.ScanNetwork:
         _scan_network(layout, world, player, move)
-    elif not _arrives(layout, world, player, move.source, move.target):
+    elif not arrives(layout, world, player, move.source, move.target):
         return
     elif move.verb == Verb.FindServices:
         _find_services(layout, world, knowledge, move.target)
@@ -66,7 +66,7 @@ def _scan_network(layout: Layout, world: World, player: Player, move: Move) -> N
         if (span.first_address <= last) & (first <= span.last_address):
             for host in range(layout.zones[zone].first_host, layout.zones[zone].end_host):
                 in_range = first <= layout.names.hosts[host].address <= last
-                if in_range and _arrives(layout, world, player, move.source, host):
+                if in_range and arrives(layout, world, player, move.source, host):
                     _log(world, host)
                     discover(player.knowledge, host)
 
@@ -157,7 +157,7 @@ def cuts(world: World, block: int, one_address: int, other_address: int) -> bool
 
 
 @inline
-def _arrives(layout: Layout, world: World, player: Player, source: int, target: int) -> bool:
+def arrives(layout: Layout, world: World, player: Player, source: int, target: int) -> bool:
     """Whether traffic gets through. A block that stops harmless traffic has that counted."""
     names = layout.names.hosts
     if target == NONE or names[target].zone == NONE:

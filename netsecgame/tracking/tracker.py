@@ -5,10 +5,10 @@ import queue
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from netsecgame.errors import InputError
 from netsecgame.provenance import provenance
@@ -41,11 +41,18 @@ class RunDescription:
     started_at: int = field(default_factory=_milliseconds)
 
 
+class Point(NamedTuple):
+    key: str
+    value: float
+    step: int
+
+
 class Tracker:
     """One run. Calls return at once and never raise; `problem` says what went wrong."""
 
     def __init__(self, uri: str, run: RunDescription) -> None:
         self.uri = uri
+        self._experiment = run.experiment
         self.run_id: str | None = None
         self._failure: str | None = None
         self._status = "FAILED"
@@ -79,6 +86,26 @@ class Tracker:
 
     def log_file(self, path: Path) -> None:
         self._jobs.put(lambda client, run_id: client.log_artifact(run_id, str(path)))
+
+    def log_child(
+        self, name: str, params: Mapping[str, Any], points: Sequence[Point], files: Sequence[Path]
+    ) -> None:
+        """A finished run, nested in this one."""
+
+        def send(client: "MlflowClient", parent: str) -> None:
+            from mlflow.entities import Metric
+
+            run = RunDescription(self._experiment, name, params, parent)
+            run_id = _open_run(client, run)
+            metrics = [
+                Metric(key, float(value), run.started_at, int(at)) for key, value, at in points
+            ]
+            client.log_batch(run_id, metrics)
+            for path in files:
+                client.log_artifact(run_id, str(path))
+            client.set_terminated(run_id)
+
+        self._jobs.put(send)
 
     def await_run(self, hurry: threading.Event) -> None:
         """Wait until `run_id` is known, or will never be, or `hurry` is set."""
@@ -134,6 +161,21 @@ class Tracker:
             client.log_batch(run_id, [Metric(*self._metrics[index]) for index in range(count)])
         for _ in range(count):
             self._metrics.popleft()
+
+
+@contextlib.contextmanager
+def tracked(
+    uri: str, run: RunDescription, hurry: threading.Event, complain: Callable[[str], None]
+) -> Iterator[Tracker]:
+    """A run that ends with the block, and whose problem, if any, is then told."""
+    tracker, status = Tracker(uri, run), "FAILED"
+    try:
+        yield tracker
+        status = "FINISHED"
+    finally:
+        tracker.finish("KILLED" if hurry.is_set() else status, hurry)
+        if tracker.problem and not hurry.is_set():
+            complain(tracker.problem)
 
 
 def _explain(error: Exception) -> str:

@@ -75,7 +75,6 @@ class Assessment:
     alarms: Alarms
     curve: list[CurvePoint]  # of the learner
     model_path: Path | None = None
-    run_id: str | None = None
 
     @property
     def defender(self) -> str:
@@ -117,7 +116,6 @@ class Assessment:
             "attempts": {name: attempt.as_dict() for name, attempt in self.attempts.items()},
             "learning_curve": [(p.episode, p.score.rate(Outcome.WON)) for p in self.curve],
             "model": self.model_path and str(self.model_path),
-            "run_id": self.run_id,
         }
 
 
@@ -152,8 +150,8 @@ class Evaluation:
     @property
     def as_good(self) -> list[Assessment]:
         """The other eligible strategies whose intervals overlap the best's."""
-        best, *others = self.eligible or [None]
-        return [each for each in others if best and each and each.wins.low <= best.wins.high]
+        eligible = self.eligible
+        return [each for each in eligible[1:] if each.wins.low <= eligible[0].wins.high]
 
     def as_dict(self) -> dict[str, Any]:
         return {

@@ -1,0 +1,43 @@
+"""`nsg evaluate`: its flags."""
+
+import argparse
+
+from netsecgame.attack.settings import DEFENDERS
+from netsecgame.cli import output
+from netsecgame.cli.arguments import SWITCH, Parser, given
+from netsecgame.experiments.evaluation.options import DEFAULT_FALSE_ALARM_BUDGET, Options
+
+
+def add_arguments(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--scenario", metavar="NAME|FILE", help="see `nsg scenario list` (enterprise)")
+    add("--defenders", "--defender", metavar="A,B", help=f"{DEFENDERS} (15 of these)")
+    add("--attackers", metavar="FILE,FILE", help="saved models, to play beside the others")
+    add_options(parser, f"({DEFAULT_FALSE_ALARM_BUDGET:g})")
+    add("--report", metavar="FILE.html", help="write a page with plots and replays")
+    add("--figure", metavar="FILE", help="write the trade-off plot, as .svg, .pdf or .png")
+    add("--csv", metavar="FILE", help="write every figure, one to a row")
+    add("--model_dir", metavar="FOLDER", help="where the learners get a new folder (models)")
+    add("--overwrite", **SWITCH, help="let --report, --figure and --csv replace a file")
+
+
+def add_options(parser: Parser, default_budget: str) -> None:
+    for name, field in Options.model_fields.items():
+        default = f" ({field.default})" if field.default is not None else ""
+        default = f" {default_budget}" if name == "false_alarm_budget" else default
+        metavar = "NAME" if field.annotation is str else "N"
+        parser.add_argument(f"--{name}", metavar=metavar, help=f"{field.description}{default}")
+    parser.add_tracking_uri()
+
+
+def run(options: argparse.Namespace) -> int:
+    from netsecgame.cli.progress import TerminalObserver
+    from netsecgame.cli.verdict import print_evaluation
+    from netsecgame.experiments.evaluation.evaluate import evaluate
+
+    evaluation = evaluate(**given(options), observer=TerminalObserver())
+    if options.json:
+        output.print_json(evaluation.as_dict())
+    else:
+        print_evaluation(evaluation)
+    return 0

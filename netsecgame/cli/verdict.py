@@ -1,0 +1,98 @@
+"""What `nsg evaluate` prints when it is done."""
+
+import shlex
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from netsecgame.cli.output import print_route, print_run, print_table, say, text
+from netsecgame.experiments.evaluation.results import INSIDER, Assessment, Evaluation
+from netsecgame.primitives.intervals import Estimate
+
+
+def print_evaluation(evaluation: Evaluation) -> None:
+    assessments, best = evaluation.assessments, evaluation.best
+    games = assessments[0].attempts[INSIDER].score.episodes
+    say(text(evaluation.scenario.name, "bold"), f": wins in % of {games:,} games, 95% intervals")
+    say()
+    names = [text(each.defender, "bold green" if each is best else "") for each in assessments]
+    _print_wins(names, assessments)
+    say()
+    print_costs(names, assessments)
+    say(text(f"precision at {evaluation.base_rate:g} attack events for each host and step", "dim"))
+    if any(each.baseline for each in assessments):
+        say(text("threshold reads the attacker's actions, so it is never recommended", "dim"))
+    say()
+    _print_recommendation(evaluation)
+    say()
+    _print_places(evaluation)
+
+
+def print_costs(names: Sequence[Text], assessments: Sequence[Assessment]) -> None:
+    headings = ("defender", "strongest\nwins", "false alarms\nin 1,000 steps", "precision")
+    rows = [
+        (
+            name,
+            with_interval(each.wins, "bold"),
+            with_interval(each.alarms.false_per_1000),
+            _number(each.alarms.precision, "9.3f"),
+            _number(each.attempts[each.strongest].steps_to_detection, "8.1f"),
+            _number(each.attempts[each.strongest].noise_share, "8.1%"),
+        )
+        for name, each in zip(names, assessments, strict=True)
+    ]
+    print_table((*headings, "steps to\ndetection", "detected\nby noise"), rows)
+
+
+def with_interval(figure: Estimate, style: str = "") -> Text:
+    digits = 0 if figure.low >= 1000 else 1
+    half = max(figure.high - figure.value, figure.value - figure.low)
+    return text(f"{figure.value:5,.{digits}f}", style) + text(f" ±{half:.{digits}f}", "dim")
+
+
+def _print_wins(names: Sequence[Text], assessments: Sequence[Assessment]) -> None:
+    rows = [
+        [name]
+        + [
+            with_interval(attempt.wins, "bold" if attacker == each.strongest else "")
+            for attacker, attempt in each.attempts.items()
+        ]
+        for name, each in zip(names, assessments, strict=True)
+    ]
+    print_table(["defender", *assessments[0].attempts], rows)
+
+
+def _print_recommendation(evaluation: Evaluation) -> None:
+    budget = f"{evaluation.false_alarm_budget:g} false alarms in 1,000 steps"
+    if (best := evaluation.best) is None:
+        say(text(f"No strategy here stays within {budget}; see --false_alarm_budget.", "yellow"))
+        return
+    say(
+        f"Best within {budget}: ",
+        text(best.defender, "bold green"),
+        f", which the strongest attacker beats in {best.wins.value:.1f}% of games "
+        f"and the insider in {best.attempts[INSIDER].wins.value:.1f}%.",
+    )
+    if as_good := [each.defender for each in evaluation.as_good]:
+        say(f"Within chance of it: {', '.join(as_good)}.")
+    if recall := best.alarms.recall:
+        figures = (
+            f"{event} {recall[event].value:.2f}" for event in sorted(recall, key=recall.__getitem__)
+        )
+        say(f"Its recall: {', '.join(figures)}.")
+    say()
+    print_route(f"How it is beaten ({best.strongest})", best.attempts[best.strongest].route)
+
+
+def _print_places(evaluation: Evaluation) -> None:
+    shown = (evaluation.best or evaluation.assessments[0]).model_path
+    if shown:
+        say(text("Learners ", "bold"), f"{shown.parent}/")
+        say(text(f"         nsg inspect --route --file {shlex.quote(str(shown))}", "dim"))
+    for flag, path in evaluation.files.items():
+        say(text(f"{'CSV' if flag == 'csv' else flag.title():9}", "bold"), str(path))
+    print_run(evaluation.run_id, evaluation.tracking_uri)
+
+
+def _number(value: float | None, form: str) -> str:
+    return "-".rjust(len(format(0, form))) if value is None else format(value, form)

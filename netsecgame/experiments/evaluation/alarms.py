@@ -1,0 +1,56 @@
+"""A strategy's false alarms, recall and precision, none of which depend on an attacker."""
+
+from collections.abc import Callable
+from statistics import fmean
+
+import numpy as np
+
+from netsecgame.analysis.sites import event_sites
+from netsecgame.attack.arena import Arena
+from netsecgame.defense import drills
+from netsecgame.experiments.evaluation.results import Alarms
+from netsecgame.primitives import intervals
+from netsecgame.primitives.intervals import Estimate
+
+QUIET_STEPS = 1_000_000
+TRIALS = 4_000  # of each attack event
+# Both shrink in a network of more hosts than this, where each step costs more and tells more.
+_FULL_SIZE = 50
+_LEAST_SHARE = 0.05
+
+
+def false_alarms_per_1000(arena: Arena, seed: int, heed: Callable[[], None]) -> Estimate:
+    steps = round(QUIET_STEPS * _share_of_work(arena))
+    count = drills.count_false_alarms(arena.defender, steps, _seed(seed, 0), heed)
+    return intervals.count(count).times(1000 / steps)
+
+
+def measure_alarms(arena: Arena, base_rate: float, seed: int, heed: Callable[[], None]) -> Alarms:
+    """`base_rate` is the chance that a given host suffers an attack event in a given step."""
+    false_alarms, recall = false_alarms_per_1000(arena, seed, heed), _recall(arena, seed, heed)
+    hosts = sum(host.ip.is_private() for host in arena.scenario.hosts)
+    true_alarms = 1000 * base_rate * hosts * fmean([each.value for each in recall.values()] or [0])
+    alarms = true_alarms + false_alarms.value
+    return Alarms(false_alarms, recall, true_alarms / alarms if alarms else None)
+
+
+def _recall(arena: Arena, seed: int, heed: Callable[[], None]) -> dict[str, Estimate]:
+    """Each event happens alone, on each of the hosts where it can in turn."""
+    trials, sites = round(TRIALS * _share_of_work(arena)), event_sites(arena.scenario)
+    recall = {}
+    for number, event in enumerate(arena.scenario.spec.events):
+        if sites.get(event):
+            hosts = np.random.default_rng(seed).permutation(sites[event])
+            caught = drills.catches(
+                arena.defender, np.resize(hosts, trials), [number], _seed(seed, 1 + number), heed
+            )
+            recall[event] = intervals.share(caught, trials)
+    return recall
+
+
+def _share_of_work(arena: Arena) -> float:
+    return max(min(_FULL_SIZE / len(arena.scenario.hosts), 1), _LEAST_SHARE)
+
+
+def _seed(seed: int, label: int) -> int:
+    return int(np.random.SeedSequence([seed, label]).generate_state(1, np.uint64)[0])

@@ -1,0 +1,78 @@
+"""Evaluate strategies, with the files and the MLflow runs that go with it."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from netsecgame.analysis.survey import Survey
+from netsecgame.defense.names import DefenderSource
+from netsecgame.experiments.evaluation import lineup
+from netsecgame.experiments.evaluation.assessment import Protocol, assess
+from netsecgame.experiments.evaluation.files import Shelf, check_destinations, write_files
+from netsecgame.experiments.evaluation.options import DEFAULT_FALSE_ALARM_BUDGET, choose_options
+from netsecgame.experiments.evaluation.results import LEARNER, Evaluation
+from netsecgame.experiments.evaluation.runs import log_assessment
+from netsecgame.experiments.evaluation.workers import Workers
+from netsecgame.experiments.job import PathLike
+from netsecgame.experiments.observer import Observer
+from netsecgame.scenario.loading import DEFAULT_SCENARIO, ScenarioSource, load_scenario
+from netsecgame.tracking.store import choose_uri, redact
+from netsecgame.tracking.tracker import RunDescription, tracked
+
+
+def evaluate(
+    scenario: ScenarioSource = DEFAULT_SCENARIO,
+    *,
+    defenders: Iterable[DefenderSource] | str | None = None,
+    attackers: Iterable[PathLike] | str = (),
+    report: PathLike | None = None,
+    csv: PathLike | None = None,
+    figure: PathLike | None = None,
+    model_dir: PathLike | None = None,
+    overwrite: bool = False,
+    tracking_uri: str | None = None,
+    observer: Observer | None = None,
+    **options: Any,
+) -> Evaluation:
+    """`nsg evaluate`, whose flags are these arguments. `options` are the fields of `Options`."""
+    observer, chosen, loaded = (
+        observer or Observer(),
+        choose_options(options),
+        load_scenario(scenario),
+    )
+    workers = Workers(chosen.workers, observer)
+    protocol = Protocol(chosen.learner(), chosen.games, chosen.base_rate, workers.heed)
+    saved = {name: protocol.enlist(m) for name, m in lineup.saved_attackers(attackers).items()}
+    arenas = lineup.arenas_for(loaded, defenders, observer)
+    paths = check_destinations({"report": report, "csv": csv, "figure": figure}, overwrite)
+    shelf = Shelf(model_dir, loaded.name)
+    lineup.compile_kernels(arenas[0], observer)
+    survey = Survey(loaded, chosen.seed)
+    for obstacle in survey.obstacles()[:1]:
+        observer.notice(f"low win rates may be no strategy's merit: {obstacle}")
+
+    budget = chosen.false_alarm_budget
+    budget = DEFAULT_FALSE_ALARM_BUDGET if budget is None else budget
+    params = chosen.model_dump() | {"scenario": loaded.name, "false_alarm_budget": budget}
+    run = RunDescription(chosen.experiment_name, f"evaluate {loaded.name}", params)
+    with (
+        observer.working(),
+        tracked(choose_uri(tracking_uri), run, observer.stop, observer.notice) as tracker,
+    ):
+        tracker.log_text("scenario.yaml", loaded.as_yaml())
+        done = {}
+        observer.progress("strategies", 0, len(arenas), "")
+        for position, each in workers.each(lambda a: assess(a, survey, protocol, saved), arenas):
+            done[position] = each
+            tracker.await_run(observer.stop)
+            each.attempts[LEARNER].attacker.model.run_id = tracker.run_id
+            shelf.save(each)
+            log_assessment(tracker, f"{loaded.name} vs {each.defender}", each, params)
+            observer.progress("strategies", len(done), len(arenas), f"{each.defender} done")
+        assessments = [done[position] for position in sorted(done)]
+        evaluation = Evaluation(loaded, chosen.seed, chosen.base_rate, budget, assessments)
+        write_files(evaluation, paths, overwrite)
+        for path in evaluation.files.values():
+            tracker.log_file(path)
+    if tracker.run_id:
+        evaluation.run_id, evaluation.tracking_uri = tracker.run_id, redact(tracker.uri)
+    return evaluation

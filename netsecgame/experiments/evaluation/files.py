@@ -1,0 +1,66 @@
+"""The files that an evaluation writes: its learners, and on request a table, a plot and a page."""
+
+import contextlib
+from collections.abc import Mapping
+from pathlib import Path
+
+from netsecgame import files
+from netsecgame.attack.model_file import MODEL_FOLDER, save_model
+from netsecgame.errors import InputError
+from netsecgame.experiments.evaluation.results import CSV_HEADINGS, LEARNER, Assessment, Evaluation
+from netsecgame.experiments.job import PathLike
+
+
+def check_destinations(wanted: Mapping[str, PathLike | None], overwrite: bool) -> dict[str, Path]:
+    """The paths that were given, by flag."""
+    paths = {flag: Path(path) for flag, path in wanted.items() if path is not None}
+    if len({path.resolve() for path in paths.values()}) < len(paths):
+        raise InputError(f"--{' and --'.join(paths)} name one file twice; give each its own")
+    if "figure" in paths:
+        from netsecgame.experiments.reports import figures
+
+        figures.check_format(paths["figure"])
+    for path in paths.values():
+        files.check_destination(path, overwrite)
+    return paths
+
+
+def write_files(evaluation: Evaluation, paths: Mapping[str, Path], overwrite: bool) -> None:
+    for flag, path in paths.items():
+        evaluation.files[flag] = files.save(path, _content(evaluation, flag, path), overwrite)
+
+
+def _content(evaluation: Evaluation, flag: str, path: Path) -> bytes:
+    if flag == "csv":
+        return files.as_csv(CSV_HEADINGS, evaluation.rows())
+    # Matplotlib takes half a second to import.
+    from netsecgame.experiments.reports import figures, page
+
+    if flag == "figure":
+        return figures.render(figures.trade_off(evaluation), path.suffix)
+    return page.evaluation_page(evaluation)
+
+
+class Shelf:
+    """A new folder for an evaluation's learners, made when the first of them is saved."""
+
+    def __init__(self, parent: PathLike | None, scenario: str) -> None:
+        self._wish = Path(parent or MODEL_FOLDER, f"evaluate-{files.safe_name(scenario)}")
+        self._folder: Path | None = None
+        files.check_destination(self._wish.with_name("model.npz"), overwrite=True)
+
+    def save(self, assessment: Assessment) -> None:
+        model = assessment.attempts[LEARNER].attacker.model
+        try:
+            path = self._own_folder() / f"{files.safe_name(assessment.defender)}.npz"
+            assessment.model_path = save_model(model, path)
+        except OSError as error:
+            raise InputError(f"{self._wish}: {error.strerror}; change --model_dir") from None
+
+    def _own_folder(self) -> Path:
+        names = files.numbered(self._wish)
+        while self._folder is None:
+            with contextlib.suppress(FileExistsError):
+                (name := next(names)).mkdir()
+                self._folder = name
+        return self._folder

@@ -1,0 +1,67 @@
+"""Who is to play: the strategies and the saved attackers, checked before any work starts."""
+
+import os
+from collections.abc import Iterable
+from typing import Any
+
+from netsecgame import jit
+from netsecgame.attack import arena as arenas
+from netsecgame.attack.arena import Arena, Purpose, Series
+from netsecgame.attack.model import Model
+from netsecgame.attack.model_file import load_model
+from netsecgame.attack.settings import Settings
+from netsecgame.defense import drills, odds
+from netsecgame.defense.names import DefenderSource, family_of
+from netsecgame.defense.posts import posts_by_host
+from netsecgame.errors import InputError
+from netsecgame.experiments.evaluation.results import INSIDER, LEARNER, RANDOM, SCRIPTED
+from netsecgame.experiments.job import arena_notices
+from netsecgame.experiments.observer import Observer
+from netsecgame.game import match
+from netsecgame.scenario.model import Scenario
+
+DEFAULT_DEFENDERS = (
+    *("none", "any", "vote:2", "vote:3", "vote:4", "threshold"),
+    *("kappa:0", "kappa", "kappa:2", "kappa-silence:0", "kappa-silence", "kappa-silence:2"),
+    *("bayes:0.2", "bayes", "bayes:0.9"),
+)
+
+
+def arenas_for(
+    scenario: Scenario, defenders: Iterable[DefenderSource] | str | None, observer: Observer
+) -> list[Arena]:
+    if defenders is None:
+        defenders = DEFAULT_DEFENDERS
+        if max(len(post.sensors) for post in posts_by_host(scenario)) > odds.MAX_SENSORS:
+            observer.notice(f"leaving out bayes: a host has more than {odds.MAX_SENSORS} sensors")
+            defenders = [name for name in defenders if family_of(name) != "bayes"]
+    found = [Arena(scenario, defender) for defender in _listed(defenders)]
+    if not found:
+        raise InputError("--defenders is empty; name at least one, such as kappa")
+    names = [arena.defender.strategy.name for arena in found]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"--defenders names {twice[0]} twice; drop or rename one")
+    for notice in dict.fromkeys(notice for arena in found for notice in arena_notices(arena)):
+        observer.notice(notice)
+    return found
+
+
+def saved_attackers(paths: Iterable[str | os.PathLike[str]] | str) -> dict[str, Model]:
+    """By path. The attackers that always play may be named too."""
+    names = (os.fspath(path) for path in _listed(paths))
+    built_in = (RANDOM, SCRIPTED, LEARNER, INSIDER)
+    return {name: load_model(name) for name in names if name.casefold() not in built_in}
+
+
+def compile_kernels(arena: Arena, observer: Observer) -> None:
+    """Now, while Ctrl-C can still simply end the process."""
+    if not (arenas.is_compiled() and match.is_compiled() and jit.is_ready(drills.run)):
+        observer.notice("compiling the game, which takes some 20 seconds, once")
+    Series(arena, Model(Settings(), "", {}), Purpose.EXAMPLE).finish(1)
+    drills.count_false_alarms(arena.defender, 1, 0)
+
+
+def _listed(given: Any) -> list[Any]:
+    if isinstance(given, str):
+        return [word.strip() for word in given.split(",") if word.strip()]
+    return list(given) if isinstance(given, Iterable) else [given]
