@@ -1,121 +1,123 @@
-"""The cheapest sequence of steps from some facts to others: A*, backwards from the goal."""
+"""The cheapest route through a planning problem: A*, backwards from the goal."""
 
 import heapq
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from netsecgame.analysis.bounds import Facts, Problem, closure, landmarks, reach
 from netsecgame.game.moves import Move
 
-Facts = frozenset[Hashable]
-
-MAX_SUCCESSORS = 200_000  # about a second; past it, a goal of many parts is planned part by part
-_STEP = 1e-9  # added to each cost, so that of two equal routes the shorter wins
-
-
-class Step(NamedTuple):
-    move: Move
-    needs: Facts
-    gains: Facts
-    loses: Facts = frozenset()
-
-
-class Problem(NamedTuple):
-    steps: Sequence[Step]
-    start: Facts
-    goal: Facts
+# Steps looked at, which comes to some two seconds. Past that a goal is planned part by part.
+MAX_WORK = 1_000_000
+_SUCCESSOR_WORK = 5
+# Costs are counted in whole units, so that sums are exact. Each step costs one more, which makes
+# the shorter of two equal routes win.
+_UNIT = 1e-10
 
 
 class _Node(NamedTuple):
     estimate: float
     remaining: float
-    order: int
     cost: float
-    wanted: Facts
     route: tuple[int, ...]  # the steps that lead from `wanted` to the goal
-
-
-def cheapest(problem: Problem, costs: Sequence[float], limit: int) -> list[Move] | None:
-    """The moves, at most `limit` of them, whose `costs` sum to the least, if any lead there."""
-    costs = [cost + _STEP for cost in costs]
-    try:
-        route = _search(problem, costs, math.inf)
-        if route and len(route) > limit:
-            route = _search(problem, costs, limit)
-    except _TooHardError:
-        route = _part_by_part(problem, costs)
-    return None if route is None else [problem.steps[step].move for step in route]
+    wanted: Facts
+    unmet: frozenset[int]  # the landmarks that the route has not touched
 
 
 class _TooHardError(Exception):
     pass
 
 
-def _search(problem: Problem, costs: Sequence[float], limit: float) -> Sequence[int] | None:
-    floor, _ = _single_costs(problem, costs, max)
-    if not problem.goal.issubset(floor):
+def cheapest(problem: Problem, costs: Sequence[float], limit: int) -> list[Move] | None:
+    """The moves, at most `limit` of them, whose `costs` sum to the least, if any lead there."""
+    problem, units = _useful(problem, [round(cost / _UNIT) + 1 for cost in costs])
+    if not problem.goal.issubset(reach(problem, units, max).costs):
         return None
-    lasting = problem.start.difference(*(step.loses for step in problem.steps))
-    gained_by = defaultdict(list)
-    for number, step in enumerate(problem.steps):
-        for fact in step.gains if step.needs.issubset(floor) else ():
-            gained_by[fact].append(number)
-    order = itertools.count()
-    frontier = [_Node(0, 0, next(order), 0, problem.goal - lasting, ())]
-    shortest: dict[Facts, float] = {}
-    while frontier:
-        *_, cost, wanted, route = heapq.heappop(frontier)
-        if wanted <= problem.start:
-            return route
-        # A dearer way to the same point is of use only if it is shorter, and steps are limited.
-        if len(route) >= shortest.get(wanted, limit):
-            continue
-        shortest[wanted] = len(route) if limit < math.inf else 0
-        for number in sorted({number for fact in wanted for number in gained_by[fact]}):
-            step = problem.steps[number]
-            if wanted.isdisjoint(step.loses):
-                before = (wanted - step.gains | step.needs) - lasting
-                rest, spent = max(map(floor.__getitem__, before), default=0), cost + costs[number]
-                node = _Node(spent + rest, rest, next(order), spent, before, (number, *route))
-                heapq.heappush(frontier, node)
-                if node.order * (1 + len(wanted) // 16) > MAX_SUCCESSORS:
-                    raise _TooHardError
-    return None
+    route: Sequence[int] | None
+    try:
+        search = _Search(problem, units)
+        route = search.run(math.inf)
+        if route and len(route) > limit:
+            route = search.run(limit)
+    except _TooHardError:
+        route = _part_by_part(problem, units)
+    return None if route is None else [problem.steps[step].move for step in route]
+
+
+def _useful(problem: Problem, costs: Sequence[float]) -> tuple[Problem, list[float]]:
+    """Without the steps that are out of reach, or that another does as cheaply with less."""
+    reached = reach(problem, costs, max).costs.keys()
+    by_effect = defaultdict(list)
+    kept = []
+    for cost, step in sorted(
+        zip(costs, problem.steps, strict=True), key=lambda pair: (pair[0], len(pair[1].needs))
+    ):
+        needs, cheaper = step.needs - problem.start, by_effect[step.gains, step.loses]
+        if reached >= needs and not any(map(needs.issuperset, cheaper)):
+            cheaper.append(needs)
+            kept.append((cost, step))
+    return problem._replace(steps=[step for _, step in kept]), [cost for cost, _ in kept]
+
+
+class _Search:
+    def __init__(self, problem: Problem, costs: list[float]) -> None:
+        self.problem, self.costs, self.work = problem, costs, 0
+        self.lasting = problem.start.difference(*(step.loses for step in problem.steps))
+        self.gained_by, self.touched_by = defaultdict(list), defaultdict(set)
+        for number, step in enumerate(problem.steps):
+            for fact in step.gains:
+                self.gained_by[fact].append(number)
+        leftover = costs.copy()
+        self.landmark_costs: list[float] = []
+        for landmark in landmarks(problem, leftover):
+            self._spend(len(problem.steps))
+            for number in landmark.steps:
+                self.touched_by[number].add(len(self.landmark_costs))
+            self.landmark_costs.append(landmark.cost)
+        self.floor = reach(problem, leftover, max).costs
+
+    def run(self, limit: float) -> Sequence[int] | None:
+        unmet = frozenset(range(len(self.landmark_costs)))
+        frontier = [_Node(0, 0, 0, (), self.problem.goal - self.lasting, unmet)]
+        seen: dict[Facts, list[tuple[float, int]]] = defaultdict(list)
+        while frontier:
+            node = heapq.heappop(frontier)
+            if node.wanted <= self.problem.start:
+                return node.route
+            # A dearer way to the same point is of use only if it is shorter, and steps are limited.
+            length = len(node.route) if limit < math.inf else 0
+            earlier = seen[node.wanted]
+            if length < limit and not any(c <= node.cost and n <= length for c, n in earlier):
+                earlier.append((node.cost, length))
+                for successor in self._successors(node):
+                    heapq.heappush(frontier, successor)
+        return None
+
+    def _successors(self, node: _Node) -> Iterator[_Node]:
+        for number in set(itertools.chain(*map(self.gained_by.__getitem__, node.wanted))):
+            self._spend(_SUCCESSOR_WORK + len(node.wanted))
+            step = self.problem.steps[number]
+            if node.wanted.isdisjoint(step.loses):
+                wanted = (node.wanted - step.gains | step.needs) - self.lasting
+                cost, unmet = node.cost + self.costs[number], node.unmet - self.touched_by[number]
+                remaining = max(map(self.floor.__getitem__, wanted), default=0)
+                remaining += sum(map(self.landmark_costs.__getitem__, unmet))
+                yield _Node(cost + remaining, remaining, cost, (number, *node.route), wanted, unmet)
+
+    def _spend(self, work: int) -> None:
+        self.work += work
+        if self.work > MAX_WORK:
+            raise _TooHardError
 
 
 def _part_by_part(problem: Problem, costs: Sequence[float]) -> Sequence[int]:
     """Each fact by its own cheapest way, with the steps that they share taken once."""
-    _, supports = _single_costs(problem, costs, math.fsum)
-    chosen, wanted = set(), list(problem.goal)
-    while wanted:
-        if (number := supports.get(wanted.pop())) is not None and number not in chosen:
-            chosen.add(number)
-            wanted += problem.steps[number].needs
+    supports = reach(problem, costs, sum).supports
+    facts = closure(
+        problem.goal, lambda f: problem.steps[supports[f]].needs if f in supports else ()
+    )
+    chosen = {supports[fact] for fact in facts if fact in supports}
     return [number for number in dict.fromkeys(supports.values()) if number in chosen]
-
-
-def _single_costs(
-    problem: Problem, costs: Sequence[float], combine: Callable[[Iterable[float]], float]
-) -> tuple[dict[Hashable, float], dict[Hashable, int]]:
-    """The cost of each fact that can be gained, if a step's needs `combine` so; and, in an order
-    in which they can be played, the step that gains each."""
-    reached: dict[Hashable, float] = dict.fromkeys(problem.start, 0)
-    supports: dict[Hashable, int] = {}
-    missing = [len(step.needs - problem.start) for step in problem.steps]
-    needed_by = defaultdict(list)
-    for number, step in enumerate(problem.steps):
-        for fact in step.needs:
-            needed_by[fact].append(number)
-    ready = sorted((costs[number], number) for number, count in enumerate(missing) if not count)
-    while ready:
-        cost, number = heapq.heappop(ready)
-        for fact in problem.steps[number].gains.difference(reached):
-            reached[fact], supports[fact] = cost, number
-            for later in needed_by[fact]:
-                missing[later] -= 1
-                if not missing[later]:
-                    before = combine(reached[need] for need in problem.steps[later].needs)
-                    heapq.heappush(ready, (before + costs[later], later))
-    return reached, supports

@@ -3,9 +3,10 @@
 It need not scan: the rules let it aim at a host that it has not found.
 """
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
+from typing import NamedTuple
 
-from netsecgame.analysis.cheapest import Problem, Step
+from netsecgame.analysis.bounds import Facts, Problem, Step
 from netsecgame.analysis.openings import likeness
 from netsecgame.attack.script import Opening
 from netsecgame.game.layout import LOGFILE_ITEM
@@ -16,9 +17,25 @@ from netsecgame.scenario.model import NONE, Fact, FactKind
 _EVERY_ADDRESS = (0, 2**32 - 1)
 
 
+class _Option(NamedTuple):
+    move: Move
+    needs: frozenset[Hashable]
+    gains: frozenset[Hashable]
+    loses: frozenset[Hashable] = frozenset()
+
+
 def problem_of(match: Match, opening: Opening) -> Problem:
+    """Facts are numbered, and those that nothing asks for are left out."""
     options = _Options(match, opening)
-    return Problem(list(options.steps()), options.start, frozenset(opening.goal))
+    listed = list(options.steps())
+    asked = dict.fromkeys([*opening.goal, *(fact for each in listed for fact in each.needs)])
+    numbers = {fact: number for number, fact in enumerate(asked)}
+
+    def numbered(facts: Iterable[Hashable]) -> Facts:
+        return frozenset(numbers[fact] for fact in facts if fact in numbers)
+
+    steps = [Step(move, *map(numbered, facts)) for move, *facts in listed]
+    return Problem(steps, numbered(options.start), numbered(opening.goal))
 
 
 def _control(*hosts: int) -> frozenset[Hashable]:
@@ -42,9 +59,10 @@ class _Options:
         examples = {alike[host]: host for host in [*reversed(range(len(self.hosts))), *taken]}
         holders = (fact.host for fact in self.goal if fact.kind == FactKind.DATA)
         self.sources = sorted({*examples.values(), *holders})
-        self.targets = sorted({*self.sources, *(fact.host for fact in self.goal)} - {NONE})
+        self.named = {fact.host for fact in self.goal} - {NONE}
+        self.targets = sorted({*self.sources, *self.named})
 
-    def steps(self) -> Iterator[Step]:
+    def steps(self) -> Iterator[_Option]:
         sources = set(self.sources)
         for target in self.targets:
             for source in self.sources if target in sources else [*self.sources, target]:
@@ -56,7 +74,7 @@ class _Options:
                         yield from self._copies(source, target)
         yield from self._scans()
 
-    def _probes(self, source: int, target: int) -> Iterator[Step]:
+    def _probes(self, source: int, target: int) -> Iterator[_Option]:
         host, services = self.hosts[target], self.match.scenario.services
         move = Move(Verb.FindServices.value, source, target)
         heard = self.start.intersection(_listing(FactKind.SERVICE, target, [*range(len(services))]))
@@ -68,38 +86,39 @@ class _Options:
             (_control(source), remote),
             (_control(source, target), host.services),
         ):
-            if visible:
+            # From inside it shows more, but no more that could lead in.
+            if visible and (visible is remote or target in self.named):
                 seen = _listing(FactKind.SERVICE, target, list(visible))
-                yield Step(move, needs, seen | found, loses=heard - seen)
+                yield _Option(move, needs, seen | found, loses=heard - seen)
 
-    def _exploits(self, source: int, target: int) -> Iterator[Step]:
+    def _exploits(self, source: int, target: int) -> Iterator[_Option]:
         gains = _control(target) | {Fact(FactKind.NETWORK, NONE, self.hosts[target].zone)}
         for service in self.hosts[target].services if source != target else ():
             needs = _control(source) | {Fact(FactKind.SERVICE, target, service)}
-            yield Step(Move(Verb.ExploitService.value, source, target, service), needs, gains)
+            yield _Option(Move(Verb.ExploitService.value, source, target, service), needs, gains)
 
-    def _searches(self, source: int, target: int) -> Iterator[Step]:
+    def _searches(self, source: int, target: int) -> Iterator[_Option]:
         move, needs = Move(Verb.FindData.value, source, target), _control(source, target)
         native = [item for item in self.items if self._is_native(target, item)]
         gains = _listing(FactKind.DATA, target, native)
         if native or Fact(FactKind.DATA, target) in self.goal:
-            yield Step(move, needs, gains)
+            yield _Option(move, needs, gains)
         if self.match.scenario.labels[target] != self.hosts[target].name:
             # What is copied to one address of a machine can be found at its others.
             for item in set(self.items).difference(native):
                 copied = {Fact(FactKind.DATA, target, item)}
-                yield Step(move, needs | {self._copied(target, item)}, gains | copied)
+                yield _Option(move, needs | {self._copied(target, item)}, gains | copied)
 
-    def _copies(self, source: int, target: int) -> Iterator[Step]:
+    def _copies(self, source: int, target: int) -> Iterator[_Option]:
         for item in self.items if source != target else ():
             known = Fact(FactKind.DATA, source, item)
             needs = _control(source, target) | {known}
             if known in self.start and not self._is_native(source, item):
                 needs |= {self._copied(source, item)}
             gains = _listing(FactKind.DATA, target, [item]) | {self._copied(target, item)}
-            yield Step(Move(Verb.ExfiltrateData.value, source, target, item), needs, gains)
+            yield _Option(Move(Verb.ExfiltrateData.value, source, target, item), needs, gains)
 
-    def _scans(self) -> Iterator[Step]:
+    def _scans(self) -> Iterator[_Option]:
         wanted = [fact.host for fact in self.goal if fact.kind == FactKind.HOST]
         ranges = {_EVERY_ADDRESS: list(wanted)} if wanted else {}
         for host in (host for host in wanted if self.hosts[host].zone != NONE):
@@ -111,7 +130,7 @@ class _Options:
                 if found := [host for host in hosts if self.match.reaches(source, host)]:
                     move = Move(Verb.ScanNetwork.value, source, NONE, NONE, *addresses)
                     gains = frozenset(Fact(FactKind.HOST, host) for host in found)
-                    yield Step(move, _control(source), gains)
+                    yield _Option(move, _control(source), gains)
 
     def _is_native(self, host: int, item: int) -> bool:
         return item == LOGFILE_ITEM or item in self.hosts[host].items

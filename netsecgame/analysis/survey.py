@@ -3,7 +3,8 @@
 import functools
 from typing import NamedTuple
 
-from netsecgame.analysis.cheapest import Problem, cheapest
+from netsecgame.analysis.bounds import Problem
+from netsecgame.analysis.cheapest import cheapest
 from netsecgame.analysis.openings import openings, seat
 from netsecgame.analysis.options import problem_of
 from netsecgame.analysis.reachability import examine

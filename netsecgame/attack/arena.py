@@ -70,6 +70,7 @@ class Arena:
             mind=new_mind(player.knowledge),
             streams=new(loop.STREAMS),
             decisions=np.zeros(max_steps, learning.DECISION),
+            caught=np.zeros(max_steps, bool),
             script=new_script(),
             endings=np.zeros(0, loop.ENDING),
         )
@@ -120,6 +121,7 @@ class Series:
             **settings.model_dump(include={"epsilon_start", "epsilon_end", "epsilon_max_episodes"}),
             gamma=settings.gamma,
             alpha=settings.alpha or 0,
+            onward=settings.update == "onward",
             trust=model.trust,
             rewards=settings.rewards,
         )
@@ -204,7 +206,7 @@ class Series:
         return pause
 
     def _steps(self) -> int:
-        return sum(self._state["steps"].tolist())
+        return int(self._state["played"])
 
     def _indexed_table(self) -> learning.Table:
         table = self.model.table

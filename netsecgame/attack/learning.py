@@ -1,4 +1,4 @@
-"""Q-learning: how an action is chosen, and the two ways in which values are updated."""
+"""Q-learning: how an action is chosen, and the ways in which values are updated."""
 
 import math
 from enum import IntEnum
@@ -16,6 +16,8 @@ from netsecgame.primitives.records import Array, Record, record
 # The backward update's n-th step size is PATIENCE / (PATIENCE + n - 1). A plain average (1) would
 # never forget the first targets, which come from values that had not been learned yet.
 PATIENCE = 20
+# The onward update starts smaller. Where wins are rare, one lucky try must not set a value.
+ONWARD_PATIENCE, ONWARD_FIRST_STEP = 50, 0.1
 # How much of what really followed a greedy move counts, against the table's estimate of it.
 TRACE = 0.9
 
@@ -25,6 +27,7 @@ LEARNER = record(
     epsilon_max_episodes=np.int64,
     gamma=np.float64,
     alpha=np.float64,  # 0 selects the backward update
+    onward=np.bool_,  # play on after being detected
     trust=np.float64,  # the share of an inherited value that survives its state's first update
     rewards=(np.float64, len(Outcome)),
 )
@@ -95,12 +98,12 @@ def learn_step(table: Table, learner: Record, decision: Record, following: Recor
 
 @inline
 def learn_episode(
-    table: Table, learner: Record, decisions: Array, outcome: int, decay: float
+    table: Table, learner: Record, decisions: Array, caught: Array, outcome: int, decay: float
 ) -> None:
     """Update the last step, and with the backward update all before it.
 
     That is Watkins's Q(lambda): a win reaches the first step at once, and an exploratory move
-    does not spoil the steps before it.
+    does not spoil the steps before it. Each step that was `caught` is an ending of its own.
     """
     target = learner.rewards[outcome]
     if outcome == Outcome.TIMED_OUT and not learner.alpha:
@@ -110,6 +113,7 @@ def learn_episode(
         target += decay * (played_on - target)
     for step in range(len(decisions) - 1, -1, -1):
         decision = decisions[step]
+        target = learner.rewards[Outcome.DETECTED.value] if caught[step] else target
         _update(table, learner, decision, target)
         if learner.alpha:
             return
@@ -131,9 +135,16 @@ def _update(table: Table, learner: Record, decision: Record, target: float) -> N
         # Values from an easier game would lure every target upwards long after they proved wrong.
         for action in range(len(values)):
             values[action] *= learner.trust
-    step_size = learner.alpha or PATIENCE / (PATIENCE + updates[decision.action])
+    step_size = learner.alpha or _falling_step(learner, updates[decision.action])
     values[decision.action] += step_size * (target - values[decision.action])
     updates[decision.action] += 1
+
+
+@inline
+def _falling_step(learner: Record, updates: int) -> float:
+    if learner.onward:
+        return ONWARD_PATIENCE / (ONWARD_PATIENCE / ONWARD_FIRST_STEP + updates)
+    return PATIENCE / (PATIENCE + updates)
 
 
 @inline

@@ -30,11 +30,13 @@ SERIES = record(
     end=np.int64,
     stage=np.int64,
     opening=np.int64,  # of the script
+    overtime=np.bool_,  # the game is lost and counted, but the learner plays on
     decay=np.float64,
     epsilon=np.float64,
     episodes=(np.int64, len(Outcome)),  # these three by outcome
     steps=(np.int64, len(Outcome)),
     squared_steps=(np.float64, len(Outcome)),
+    played=np.int64,  # steps, overtime included
     unseen=np.int64,
     false_alarms=np.int64,
 )
@@ -65,6 +67,7 @@ class Scene(NamedTuple):
     mind: Mind
     streams: Record
     decisions: Array  # [step] DECISION
+    caught: Array  # [step] bool: detected there, and played on
     script: Script  # if it has openings, it plays in place of the table
     endings: Array  # [episode] ENDING, as far as there is room
 
@@ -84,11 +87,16 @@ def play(
             detected = scene.monitor.caught[scene.player.seat.number]
             over = episode.judge(scene.layout, scene.world, scene.player, detected)
             series.stage = Stage.CONCLUDE if over else Stage.MOVE
-            if series.stepwise:
+            if series.stepwise and not series.overtime:
                 return Pause.STEPPED.value
         elif series.stage == Stage.CONCLUDE:
-            budget -= _conclude(scene, table, learner, series)
-            series.stage = Stage.BEGIN
+            if not series.overtime:
+                _count(scene, series)
+            if _plays_on(scene, learner, series):
+                series.stage = Stage.JUDGE
+            else:
+                budget -= _conclude(scene, table, learner, series)
+                series.stage = Stage.BEGIN
         elif series.episode < series.end and budget > 0:
             _begin(scene, learner, series)
             series.stage = Stage.MOVE
@@ -136,6 +144,7 @@ def _decide(scene: Scene, table: Table, learner: Record, series: Record) -> Move
     decision = scene.decisions[step]
     decision.key, decision.mask = concepts.state_key(mind), concepts.action_mask(mind)
     decision.state = learning.find_state(table, decision.key, decision.mask, series.learning)
+    scene.caught[step] = False
     series.unseen += decision.state == ABSENT
     if series.learning and learner.alpha and step:
         learning.learn_step(table, learner, scene.decisions[step - 1], decision)
@@ -144,20 +153,38 @@ def _decide(scene: Scene, table: Table, learner: Record, series: Record) -> Move
 
 
 @inline
-def _conclude(scene: Scene, table: Table, learner: Record, series: Record) -> int:
-    """Learn from the episode and count it. Returns its length."""
+def _count(scene: Scene, series: Record) -> None:
     progress = scene.player.knowledge.progress
-    if series.learning:
-        decisions = scene.decisions[: progress.steps]
-        learning.learn_episode(table, learner, decisions, progress.outcome, series.decay)
     if series.episode < len(scene.endings):
         ending = scene.endings[series.episode]
         ending.outcome, ending.steps = progress.outcome, progress.steps
-    series.episode += 1
     series.episodes[progress.outcome] += 1
     series.steps[progress.outcome] += progress.steps
     series.squared_steps[progress.outcome] += progress.steps * progress.steps
     series.false_alarms += scene.monitor.clock.false_alarms
+
+
+@inline
+def _plays_on(scene: Scene, learner: Record, series: Record) -> bool:
+    """Undo a detection, so that the learner also gets to know what lies behind a risky step."""
+    progress = scene.player.knowledge.progress
+    series.overtime = series.learning and learner.onward and progress.outcome == Outcome.DETECTED
+    if series.overtime:
+        scene.caught[progress.steps - 1] = True
+        progress.outcome, progress.flagged = Outcome.PLAYING, False
+        sensors.warm_up(scene.monitor, scene.streams.world)
+    return bool(series.overtime)
+
+
+@inline
+def _conclude(scene: Scene, table: Table, learner: Record, series: Record) -> int:
+    """Learn from the episode, and return its length."""
+    progress = scene.player.knowledge.progress
+    if series.learning:
+        decisions, outcome = scene.decisions[: progress.steps], progress.outcome
+        learning.learn_episode(table, learner, decisions, scene.caught, outcome, series.decay)
+    series.episode += 1
+    series.played += progress.steps
     return int(progress.steps)
 
 

@@ -35,8 +35,10 @@ class Settings(BaseModel):
         default="reward",
         description="learn for the inner rewards, or for the chance of a win alone",
     )
-    update: Literal["backward", "textbook"] = Field(
-        default="backward", description="replay each episode backwards, or update once a step"
+    update: Literal["backward", "onward", "textbook"] = Field(
+        default="backward",
+        description="replay each episode backwards; the same, playing on when detected, "
+        "as --objective win does; or update once a step",
     )
     alpha: float | None = Field(
         default=None,
@@ -87,7 +89,8 @@ def choose_settings(given: Mapping[str, Any], inherited: Settings | None = None)
     checked = validate(Settings, given)
     given = {name: getattr(checked, name) for name in given}
     base = (inherited or Settings()).model_dump() | {"early_stop_threshold": None}
-    chosen = validate(Settings, base | _objective(given, base) | _update(given, base) | given)
+    base |= _objective(given, base)
+    chosen = validate(Settings, base | _update(given, base) | given)
     if chosen.epsilon_end > chosen.epsilon_start:
         raise InputError(
             f"--epsilon_end {chosen.epsilon_end} is above --epsilon_start {chosen.epsilon_start}; "
@@ -108,7 +111,8 @@ def _objective(given: Mapping[str, Any], base: Mapping[str, Any]) -> dict[str, A
     if objective == base["objective"]:
         return {}
     defaults = Settings().model_dump(include=set(WIN_OBJECTIVE))
-    return {"objective": objective} | (WIN_OBJECTIVE if objective == "win" else defaults)
+    rewards, update = (WIN_OBJECTIVE, "onward") if objective == "win" else (defaults, "backward")
+    return rewards | {"objective": objective, "update": "textbook" if base["alpha"] else update}
 
 
 def _update(given: Mapping[str, Any], base: Mapping[str, Any]) -> dict[str, Any]:

@@ -21,7 +21,7 @@ _GROUPS = {
 _WORDS = {
     "defender": "NAME",
     "objective": "reward|win",
-    "update": "backward|textbook",
+    "update": "backward|onward|textbook",
     "experiment_name": "NAME",
     "experiment_id": "LABEL",
 }

@@ -107,6 +107,7 @@ class _Run:
 
     def _learn(self, path: Path) -> None:
         model, settings, result = self.model, self.settings, self.result
+        steps_before = model.steps
         first, end = model.episodes, model.episodes + settings.episodes
         series, note = Series(self.job.arena, model, Purpose.TRAINING), ""
         periods = [period for period in (settings.test_each, settings.store_models_every) if period]
@@ -122,7 +123,7 @@ class _Run:
                 note = self._test_round(series)
             self.observer.progress("training", model.episodes - first, end - first, note)
             self._report_problems()
-        result.episodes, result.steps = model.episodes - first, series.score().steps
+        result.episodes, result.steps = model.episodes - first, model.steps - steps_before
         result.epsilon = series.epsilon
         self._log_training(series)
 
@@ -146,7 +147,7 @@ class _Run:
         self.observer.notice(
             f"{changes}: keeping the values, restarting exploration and step sizes"
         )
-        if self.settings.update == "backward" and self.model.trust < 1:
+        if self.settings.update != "textbook" and self.model.trust < 1:
             self.observer.notice(
                 f"the old policy won {then:.0%} there and wins {now:.0%} here, so each state's "
                 f"values are scaled by {self.model.trust:.2f} when training first returns to it"
