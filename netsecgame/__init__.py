@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from netsecgame.attack.model_file import load_model as load_model
     from netsecgame.errors import InputError as InputError
     from netsecgame.experiments.evaluation.evaluate import evaluate as evaluate
+    from netsecgame.experiments.hardening.harden import harden as harden
     from netsecgame.experiments.training import train as train
     from netsecgame.game.api import Game as Game
     from netsecgame.game_components import IP as IP
@@ -28,6 +29,7 @@ _NAMES = {
     "attack.model_file": "load_model",
     "errors": "InputError",
     "experiments.evaluation.evaluate": "evaluate",
+    "experiments.hardening.harden": "harden",
     "experiments.training": "train",
     "game.api": "Game",
     "game_components": "IP Action ActionType AgentRole AgentStatus Data GameState Network "

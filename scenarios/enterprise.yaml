@@ -5,7 +5,7 @@
 #
 # Stolen logins on the long way look like administrators at work, and its copies look like backups.
 # The sensors' rates are illustrative.
-extends: [parts/services, parts/events]
+extends: [parts/services, parts/catalogue]
 description: Five zones and eight sensors; the quiet route to the database is not the shortest.
 
 networks:
@@ -127,3 +127,8 @@ sensors:
     detects: [staging, exfiltration, cloud_upload, backup]
     fn: 0.2
     fp: 0.002
+
+catalogue:  # beside those of parts/catalogue
+  endpoint_agent: {places: management}
+  internal_ids: {places: [dmz, management]}
+  data_loss_prevention: {places: backup_server}

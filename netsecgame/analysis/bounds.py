@@ -24,7 +24,7 @@ class Problem(NamedTuple):
 
 
 class Landmark(NamedTuple):
-    """Every route takes one of these steps. Its `cost` is a share of theirs that no other claims."""
+    """Every route takes one of these steps. No other claims its share of their `cost`."""
 
     steps: set[int]
     cost: float

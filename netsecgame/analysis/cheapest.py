@@ -50,7 +50,7 @@ def cheapest(problem: Problem, costs: Sequence[float], limit: int) -> list[Move]
 def _useful(problem: Problem, costs: Sequence[float]) -> tuple[Problem, list[float]]:
     """Without the steps that are out of reach, or that another does as cheaply with less."""
     reached = reach(problem, costs, max).costs.keys()
-    by_effect = defaultdict(list)
+    by_effect: dict[tuple[Facts, Facts], list[Facts]] = defaultdict(list)
     kept = []
     for cost, step in sorted(
         zip(costs, problem.steps, strict=True), key=lambda pair: (pair[0], len(pair[1].needs))

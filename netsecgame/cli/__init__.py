@@ -15,6 +15,7 @@ COMMANDS = {
     "train": "train an attacker against a defender, resume one, or test one",
     "inspect": "read a model's Q-table in plain words",
     "evaluate": "compare detection strategies against attackers that adapt",
+    "harden": "choose the sensors that would do the most, and write the new scenario",
     "scenario": "list, show or check scenarios",
     "ui": "open MLflow's pages on the runs",
 }

@@ -13,7 +13,7 @@ def add_arguments(parser: Parser) -> None:
     add("--scenario", metavar="NAME|FILE", help="see `nsg scenario list` (enterprise)")
     add("--defenders", "--defender", metavar="A,B", help=f"{DEFENDERS} (15 of these)")
     add("--attackers", metavar="FILE,FILE", help="saved models, to play beside the others")
-    add_options(parser, f"({DEFAULT_FALSE_ALARM_BUDGET:g})")
+    add_options(parser, Options, f"({DEFAULT_FALSE_ALARM_BUDGET:g})")
     add("--report", metavar="FILE.html", help="write a page with plots and replays")
     add("--figure", metavar="FILE", help="write the trade-off plot, as .svg, .pdf or .png")
     add("--csv", metavar="FILE", help="write every figure, one to a row")
@@ -21,8 +21,8 @@ def add_arguments(parser: Parser) -> None:
     add("--overwrite", **SWITCH, help="let --report, --figure and --csv replace a file")
 
 
-def add_options(parser: Parser, default_budget: str) -> None:
-    for name, field in Options.model_fields.items():
+def add_options(parser: Parser, options: type[Options], default_budget: str) -> None:
+    for name, field in options.model_fields.items():
         default = f" ({field.default})" if field.default is not None else ""
         default = f" {default_budget}" if name == "false_alarm_budget" else default
         metavar = "NAME" if field.annotation is str else "N"

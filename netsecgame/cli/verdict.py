@@ -16,9 +16,9 @@ def print_evaluation(evaluation: Evaluation) -> None:
     say(text(evaluation.scenario.name, "bold"), f": wins in % of {games:,} games, 95% intervals")
     say()
     names = [text(each.defender, "bold green" if each is best else "") for each in assessments]
-    _print_wins(names, assessments)
+    print_wins("defender", names, assessments)
     say()
-    print_costs(names, assessments)
+    print_costs("defender", names, assessments)
     say(text(f"precision at {evaluation.base_rate:g} attack events for each host and step", "dim"))
     if any(each.baseline for each in assessments):
         say(text("threshold reads the attacker's actions, so it is never recommended", "dim"))
@@ -28,8 +28,8 @@ def print_evaluation(evaluation: Evaluation) -> None:
     _print_places(evaluation)
 
 
-def print_costs(names: Sequence[Text], assessments: Sequence[Assessment]) -> None:
-    headings = ("defender", "strongest\nwins", "false alarms\nin 1,000 steps", "precision")
+def print_costs(title: str, names: Sequence[Text], assessments: Sequence[Assessment]) -> None:
+    headings = (title, "strongest\nwins", "false alarms\nin 1,000 steps", "precision")
     rows = [
         (
             name,
@@ -50,7 +50,7 @@ def with_interval(figure: Estimate, style: str = "") -> Text:
     return text(f"{figure.value:5,.{digits}f}", style) + text(f" ±{half:.{digits}f}", "dim")
 
 
-def _print_wins(names: Sequence[Text], assessments: Sequence[Assessment]) -> None:
+def print_wins(title: str, names: Sequence[Text], assessments: Sequence[Assessment]) -> None:
     rows = [
         [name]
         + [
@@ -59,7 +59,7 @@ def _print_wins(names: Sequence[Text], assessments: Sequence[Assessment]) -> Non
         ]
         for name, each in zip(names, assessments, strict=True)
     ]
-    print_table(["defender", *assessments[0].attempts], rows)
+    print_table([title, *assessments[0].attempts], rows)
 
 
 def _print_recommendation(evaluation: Evaluation) -> None:

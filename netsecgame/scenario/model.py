@@ -1,6 +1,7 @@
 """A scenario once it is checked: every name has become an index into one of its tables."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
@@ -65,6 +66,16 @@ class Fact(NamedTuple):
     subject: int = NONE  # a zone, service, item or blocked host; NONE asks for any
 
 
+class Placement(NamedTuple):
+    """One sensor of the catalogue, on the hosts that one name stands for."""
+
+    sensor: str
+    place: str
+
+    def __str__(self) -> str:
+        return f"{self.sensor} on {self.place}"
+
+
 class Task(NamedTuple):
     start: tuple[Fact, ...]
     goal: tuple[Fact, ...] | None  # None is never met
@@ -85,6 +96,8 @@ class Scenario:
     coverage: dict[str, HostSet]  # by sensor
     detects: dict[str, tuple[str, ...]]  # by sensor
     benign_hosts: dict[str, HostSet]  # by benign event
+    # Checked only on demand, so that an inherited catalogue never stands in the way of playing.
+    placements: Callable[[], list[Placement]]
 
     @cached_property
     def labels(self) -> list[str]:

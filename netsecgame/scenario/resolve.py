@@ -1,9 +1,11 @@
 """Checks what the names in a scenario refer to, and builds the `Scenario`."""
 
+import functools
 from collections.abc import Iterator
 
 from netsecgame.errors import suggest
 from netsecgame.game_components import AgentRole, Data
+from netsecgame.scenario import catalogue
 from netsecgame.scenario.directory import Directory
 from netsecgame.scenario.document import Field, Node, fold
 from netsecgame.scenario.model import (
@@ -44,6 +46,7 @@ def resolve(name: str, document: Node) -> Scenario:
         coverage=coverage,
         detects=_detects(directory),
         benign_hosts=benign_hosts,
+        placements=functools.partial(catalogue.placements, directory),
     )
 
 

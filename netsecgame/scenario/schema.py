@@ -192,6 +192,17 @@ class SensorSpec(Section):
     fp_kappa: Rank | None = None
 
 
+class OfferSpec(Section):
+    """A sensor that could be added. One that is installed somewhere already has only `places`."""
+
+    places: Names | None = None  # each private network if left out
+    detects: Names | None = None
+    fn: Chance | None = None
+    fp: Chance | None = None
+    fn_kappa: Rank | None = None
+    fp_kappa: Rank | None = None
+
+
 class ScenarioSpec(Section):
     format: Annotated[Literal[1], BeforeValidator(int)] = 1
     extends: Names = Field(default=[], exclude=True)
@@ -212,6 +223,7 @@ class ScenarioSpec(Section):
     events: Named[EventSpec] = {}
     benign: Named[BenignSpec] = {}
     sensors: Named[SensorSpec] = {}
+    catalogue: Named[OfferSpec] = {}
 
 
 _PLAIN_WORDS = {

@@ -1,6 +1,6 @@
 # Even monitoring of every private host, which fits any network. The rates are illustrative.
 # One report is taken for a false positive; it takes two that agree to raise an alarm.
-extends: parts/events
+extends: parts/catalogue
 
 window: 3
 

@@ -4,11 +4,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from netsecgame.analysis.survey import Survey
+from netsecgame.attack.settings import validate
 from netsecgame.defense.names import DefenderSource
 from netsecgame.experiments.evaluation import lineup
 from netsecgame.experiments.evaluation.assessment import Protocol, assess
 from netsecgame.experiments.evaluation.files import Shelf, check_destinations, write_files
-from netsecgame.experiments.evaluation.options import DEFAULT_FALSE_ALARM_BUDGET, choose_options
+from netsecgame.experiments.evaluation.options import DEFAULT_FALSE_ALARM_BUDGET, Options
 from netsecgame.experiments.evaluation.results import LEARNER, Evaluation
 from netsecgame.experiments.evaluation.runs import log_assessment
 from netsecgame.experiments.evaluation.workers import Workers
@@ -36,7 +37,7 @@ def evaluate(
     """`nsg evaluate`, whose flags are these arguments. `options` are the fields of `Options`."""
     observer, chosen, loaded = (
         observer or Observer(),
-        choose_options(options),
+        validate(Options, options),
         load_scenario(scenario),
     )
     workers = Workers(chosen.workers, observer)

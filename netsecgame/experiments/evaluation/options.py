@@ -1,11 +1,8 @@
 """The numbers that `evaluate` and `harden` take. Each field is a flag of both."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from pydantic import BaseModel, ConfigDict, Field
 
-from netsecgame.attack.settings import Settings, choose_settings, validate
+from netsecgame.attack.settings import Settings, choose_settings
 
 DEFAULT_FALSE_ALARM_BUDGET = 10.0
 _CURVE_POINTS = 10
@@ -45,5 +42,5 @@ class Options(BaseModel):
         )
 
 
-def choose_options(given: Mapping[str, Any]) -> Options:
-    return validate(Options, given)
+class HardeningOptions(Options):
+    budget: int = Field(default=3, ge=1, le=100, description="how many placements to choose")

@@ -1,0 +1,1 @@
+"""`nsg harden`: where more sensors would do the most against an attacker that adapts."""
