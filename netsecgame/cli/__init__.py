@@ -16,6 +16,7 @@ COMMANDS = {
     "inspect": "read a model's Q-table in plain words",
     "evaluate": "compare detection strategies against attackers that adapt",
     "harden": "choose the sensors that would do the most, and write the new scenario",
+    "replay": "step through a stored episode, in the terminal or as a page",
     "scenario": "list, show or check scenarios",
     "ui": "open MLflow's pages on the runs",
 }

@@ -1,0 +1,1 @@
+"""Episodes, step by step: recording them, reading them back, and telling them."""
