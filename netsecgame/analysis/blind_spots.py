@@ -54,6 +54,17 @@ def find_blind_spots(scenario: Scenario) -> list[Weakness]:
     return weaknesses
 
 
+def group_by_zones(weaknesses: list[Weakness]) -> dict[tuple[tuple[str, ...], ...], list[str]]:
+    """Events with the same flaw share a line, and zones with the same lines share them."""
+    events: dict[str, dict[tuple[str, ...], list[str]]] = defaultdict(lambda: defaultdict(list))
+    for weakness in weaknesses:
+        events[weakness.zone][weakness.where, weakness.why, weakness.cure].append(weakness.event)
+    zones = defaultdict(list)
+    for zone, flaws in events.items():
+        zones[tuple((listed(names), *flaw) for flaw, names in flaws.items())].append(zone)
+    return zones
+
+
 def _flaws(scenario: Scenario) -> Iterator[tuple[str, Flaw, Sequence[int]]]:
     """Each with its event and its hosts. Hosts that share a post are diagnosed once."""
     sites = {event: set(hosts) for event, hosts in event_sites(scenario).items()}

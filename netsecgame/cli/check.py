@@ -5,7 +5,7 @@ from typing import Any
 
 from rich.text import Text
 
-from netsecgame.analysis.blind_spots import Weakness, find_blind_spots
+from netsecgame.analysis.blind_spots import Weakness, find_blind_spots, group_by_zones
 from netsecgame.analysis.flaws import listed
 from netsecgame.analysis.reachability import Finding, check
 from netsecgame.cli import output
@@ -110,7 +110,7 @@ def _print_weaknesses(scenario: Scenario, weaknesses: list[Weakness]) -> None:
         return
     blind = [weakness for weakness in weaknesses if weakness.blind]
     say(heading, " of the kappa defender: ", f"{len(blind):,}" if blind else "none")
-    zones = _zones_by_lines(weaknesses)
+    zones = group_by_zones(weaknesses)
     for lines, names in list(zones.items())[:_ZONES_SHOWN]:
         say("  ", text(listed(names), "bold"))
         for line in lines[:_LINES_A_ZONE]:
@@ -129,14 +129,3 @@ def _print_flaw(events: str, where: str, why: str, cure: str) -> None:
     for number, part in enumerate(line.wrap(screen, screen.width - 8)):
         part.rstrip()
         say(" " * (8 if number else 4), part, screen=screen)
-
-
-def _zones_by_lines(weaknesses: list[Weakness]) -> dict[tuple[tuple[str, ...], ...], list[str]]:
-    """Events with the same flaw share a line, and zones with the same lines share them."""
-    events: dict[str, dict[tuple[str, ...], list[str]]] = defaultdict(lambda: defaultdict(list))
-    for weakness in weaknesses:
-        events[weakness.zone][weakness.where, weakness.why, weakness.cure].append(weakness.event)
-    zones = defaultdict(list)
-    for zone, flaws in events.items():
-        zones[tuple((listed(names), *flaw) for flaw, names in flaws.items())].append(zone)
-    return zones

@@ -18,7 +18,7 @@ from netsecgame.experiments.reports.html import replay_page
 from netsecgame.files import check_destination, save
 
 TOP_OPTIONS = 4
-_STYLES = {"caught": "bold red", "unnoticed": "yellow", "false alarm": "magenta", "noise": "dim"}
+_STYLES = {"caught": "bold red", "no alarm": "yellow", "false alarm": "magenta", "noise": "dim"}
 
 Line = tuple[int, Text]  # with its indentation
 

@@ -34,7 +34,8 @@ class Marks:
     hosts: dict[str, list[str]]  # by mark, the drawn hosts that have it
     others: dict[str, dict[int, int]]  # by mark and area, how many of the others have it
     source: str | int | None
-    targets: list[str | int]
+    target: str | int | None
+    scanned: list[int]  # areas
     advances: bool  # the move is an exploit or a copy, whose arrow stays as a trail
 
 
@@ -68,7 +69,8 @@ class Charter:
             hosts={mark: sorted(self._drawn.intersection(hosts)) for mark, hosts in marked.items()},
             others={mark: self._count(hosts) for mark, hosts in marked.items()},
             source=self._place(step.source) if step.source else None,
-            targets=[self._place(step.target)] if step.target else self._scanned(step),
+            target=self._place(step.target) if step.target else None,
+            scanned=self._scanned(step) if step.source and step.network else [],
             advances=step.action_type in _ADVANCES,
         )
 
@@ -83,10 +85,10 @@ class Charter:
     def _place(self, address: str) -> str | int:
         return self._area_of.get(address, address)
 
-    def _scanned(self, step: Step) -> list[str | int]:
+    def _scanned(self, step: Step) -> list[int]:
         first, last = _bounds(f"{step.network}/{step.mask}")
         zones = zip(self._areas, self._bounds, strict=True)
-        return list({area: 0 for area, (low, high) in zones if max(low, first) <= min(high, last)})
+        return sorted({area for area, (low, high) in zones if max(low, first) <= min(high, last)})
 
 
 def _by_importance(steps: list[Step]) -> Iterator[str]:

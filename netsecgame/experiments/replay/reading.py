@@ -108,7 +108,8 @@ class _Reader:
         try:
             fields = from_json(line)
         except ValueError:
-            return self._excuse_broken_line(line)
+            self._excuse_broken_line(line)
+            return None
         self._check_format(fields)
         if "setting" in fields or self._addresses is None:
             self.setting = self._validate(Setting, fields.get("setting"), "setting")

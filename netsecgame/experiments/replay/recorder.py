@@ -78,7 +78,7 @@ class Recorder:
         skipped = range(FIRST_STEPS + 1, int(progress["steps"]) - LAST_STEPS + 1)
 
         def watch(series: Series) -> None:
-            if int(progress["steps"]) not in skipped:
+            if int(progress["steps"]) not in skipped or progress["outcome"]:
                 steps.append(Step(**self.describe(series), state=self._knowledge()))
 
         series.replay(episode, watch)
@@ -122,7 +122,7 @@ class Recorder:
         if source != self._goal_data[0]:
             wanted = [item for kind, _, item in goal.tolist() if kind == FactKind.DATA]
             mask = bit_sets([set(wanted) - {NONE}], len(self.arena.scenario.items))
-            holding = (items & mask).any(axis=1)[scene.layout.hosts["machine"]]
+            holding = (items & mask)[scene.layout.hosts["machine"]].any(axis=1)
             self._goal_data = source, [self._addresses[host] for host in where(holding)]
         return self._goal_data[1]
 

@@ -21,11 +21,11 @@ _CHOICES = {
     "exploration": "It explored, whatever the values.",
     "": "It follows a fixed route, and has no Q-values.",
 }
-Status = Literal["caught", "unnoticed", "false alarm", "noise"]
+Status = Literal["caught", "no alarm", "false alarm", "noise"]
 # By whether the attacker was there and whether the alarm sounds; the most telling first.
 _STATUS: dict[tuple[bool, bool], Status] = {
     (True, True): "caught",
-    (True, False): "unnoticed",
+    (True, False): "no alarm",
     (False, True): "false alarm",
     (False, False): "noise",
 }
@@ -136,6 +136,6 @@ def _verdict(end: AgentStatus | None, watched: list[Watched]) -> str:
         return "The attacker has won, and no alarm caught it."
     if end == AgentStatus.TimeoutReached:
         return "The attacker has run out of steps."
-    if status == "unnoticed":
+    if status == "no alarm":
         return "Sensors report where the attacker has been, but no alarm sounds there."
     return "No sensor reports where the attacker has been."

@@ -1,0 +1,66 @@
+"""The report of an evaluation."""
+
+from typing import Any
+
+from netsecgame.analysis.blind_spots import find_blind_spots, group_by_zones
+from netsecgame.analysis.flaws import listed
+from netsecgame.attack.arena import Purpose
+from netsecgame.errors import InputError
+from netsecgame.experiments.evaluation.results import INSIDER, LEARNER, Assessment, Evaluation
+from netsecgame.experiments.replay.recorder import Recorder
+from netsecgame.experiments.replay.story import Story, tell
+from netsecgame.experiments.reports import figures
+from netsecgame.experiments.reports.html import fill
+from netsecgame.game.moves import Outcome
+from netsecgame.primitives.intervals import Estimate
+from netsecgame.provenance import version
+from netsecgame.scenario.model import Scenario
+
+_MAX_ZONE_GROUPS, _MAX_FLAWS = 20, 30
+
+
+def evaluation_page(evaluation: Evaluation) -> bytes:
+    """One HTML file that works offline."""
+    assessments = evaluation.assessments
+    curves = {each.defender: _curve(each) for each in assessments}
+    return fill(
+        "evaluation.html",
+        [_stories(each) for each in assessments],
+        evaluation=evaluation,
+        trade_off=figures.render(figures.trade_off(evaluation), ".svg"),
+        learning_curves=figures.render(figures.learning_curves(curves), ".svg"),
+        blind_spots=_blind_spots(evaluation.scenario),
+        version=version(),
+    )
+
+
+def _curve(each: Assessment) -> figures.Curve:
+    return [
+        (episode, Estimate(score.rate(Outcome.WON), *score.interval(Outcome.WON)))
+        for episode, score in each.curve
+    ]
+
+
+def _stories(each: Assessment) -> list[Story]:
+    """A typical game of the strongest attacker, of the learner and of the insider."""
+    recorder, stories = Recorder(each.arena), {}
+    for name in dict.fromkeys((each.strongest, LEARNER, INSIDER)):
+        attempt = each.attempts[name]
+        series = attempt.attacker.series(each.arena, Purpose.EVALUATION)
+        stories[name] = tell(recorder.record(series, attempt.example))
+    return [stories[name] for name in (each.strongest, LEARNER, INSIDER)]
+
+
+def _blind_spots(scenario: Scenario) -> dict[str, Any]:
+    try:
+        weaknesses = find_blind_spots(scenario)
+    except InputError as error:  # Too hard to rank, which must not cost the rest of the report.
+        return {"problem": str(error)}
+    groups = list(group_by_zones(weaknesses).items())
+    shown = [(listed(zones), flaws[:_MAX_FLAWS]) for flaws, zones in groups[:_MAX_ZONE_GROUPS]]
+    return {
+        "problem": None,
+        "count": sum(weakness.blind for weakness in weaknesses),
+        "groups": shown,
+        "unshown": sum(len(flaws) for flaws, _ in groups) - sum(len(flaws) for _, flaws in shown),
+    }
