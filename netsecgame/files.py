@@ -35,6 +35,11 @@ def safe_name(words: str) -> str:
     return re.sub(r"[^A-Za-z0-9_-]+", "_", words)[:100]
 
 
+def check_page_name(path: Path) -> None:
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{path}: the report is a web page; end its name in .html")
+
+
 def numbered(path: Path) -> Iterator[Path]:
     """`path`, and then the same with -2, -3 and so on before its suffix."""
     yield path

@@ -11,11 +11,10 @@ from rich.text import Text
 from netsecgame.cli import output
 from netsecgame.cli.arguments import SWITCH, Parser, natural
 from netsecgame.cli.output import say, text
-from netsecgame.errors import InputError
 from netsecgame.experiments.replay.reading import newest_log, read_episode
 from netsecgame.experiments.replay.story import Frame, Story, Watched, tell
 from netsecgame.experiments.reports.html import replay_page
-from netsecgame.files import check_destination, save
+from netsecgame.files import check_destination, check_page_name, save
 
 TOP_OPTIONS = 4
 _STYLES = {"caught": "bold red", "no alarm": "yellow", "false alarm": "magenta", "noise": "dim"}
@@ -36,8 +35,7 @@ def add_arguments(parser: Parser) -> None:
 def run(options: argparse.Namespace) -> int:
     path, report = options.log or newest_log(), options.report
     if report:
-        if report.suffix.lower() not in (".html", ".htm"):
-            raise InputError(f"{report}: the report is a web page; end its name in .html")
+        check_page_name(report)
         check_destination(report, options.overwrite)
     story = tell(read_episode(path, options.episode, options.from_step, output.notice))
     if report:

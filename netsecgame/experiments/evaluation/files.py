@@ -20,6 +20,8 @@ def check_destinations(wanted: Mapping[str, PathLike | None], overwrite: bool) -
         from netsecgame.experiments.reports import figures
 
         figures.check_format(paths["figure"])
+    if "report" in paths:
+        files.check_page_name(paths["report"])
     for path in paths.values():
         files.check_destination(path, overwrite)
     return paths

@@ -129,7 +129,7 @@ def _watched(host: str, address: str, seen: Sighting) -> Watched:
 def _verdict(end: AgentStatus | None, watched: list[Watched]) -> str:
     status = watched[0].status if watched else None
     if status == "caught":
-        return f"Detected: the alarm sounds on {watched[0].host}, where the attacker has been."
+        return f"Detected: the alarm sounds on {watched[0].host}, where the attacker has just been."
     if end == AgentStatus.Fail:
         return "Detected by the threshold rule, which reads the attacker's actions."
     if end == AgentStatus.Success:
@@ -137,5 +137,5 @@ def _verdict(end: AgentStatus | None, watched: list[Watched]) -> str:
     if end == AgentStatus.TimeoutReached:
         return "The attacker has run out of steps."
     if status == "no alarm":
-        return "Sensors report where the attacker has been, but no alarm sounds there."
-    return "No sensor reports where the attacker has been."
+        return "Sensors report where the attacker has just been, but no alarm sounds there."
+    return "No sensor reports where the attacker has just been."

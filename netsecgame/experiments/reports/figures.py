@@ -78,7 +78,7 @@ def trade_off(evaluation: "Evaluation") -> Figure:
     ]
     for axes, title, wins in panels:
         axes.set_title(title, fontsize=9.5, loc="left")
-        axes.set(ylim=(-5, 116), yticks=range(0, 101, 20))  # with room for labels above 100%
+        axes.set(ylim=(-9, 116), yticks=range(0, 101, 20))  # with room for labels above 100%
         _false_alarm_axis(axes, evaluation)
         points = [
             point

@@ -31,6 +31,10 @@ class Box(NamedTuple):
         across = shared(self.x - other.x, self.width, other.width)
         return across * shared(self.y - other.y, self.height, other.height)
 
+    def distance(self, x: float, y: float) -> float:
+        across, up = abs(x - self.x) - self.width / 2, abs(y - self.y) - self.height / 2
+        return math.hypot(max(across, 0), max(up, 0))
+
 
 class Point(NamedTuple):
     name: str
@@ -47,27 +51,36 @@ def label_points(axes: Axes, points: Sequence[Point]) -> None:
     frame = Box(left + width / 2, bottom + height / 2, width, height)
     taken = [Box(x, y, 2 * _MARKER, 2 * _MARKER) for x, y in spots]
     ink = _along_lines(axes) * scale
-    for (x, y), group in sorted(_groups(points, spots), key=lambda pair: -len(pair[1])):
-        names = ", ".join(point.name for point in group)
-        lines = textwrap.wrap(names, 28, break_on_hyphens=False) or [""]
+    groups = sorted(_groups(points, spots), key=lambda pair: -len(pair[1]))
+    for spot, group in groups:
+        lines = textwrap.wrap(", ".join(p.name for p in group), 28, break_on_hyphens=False) or [""]
+        rivals = [other for other, _ in groups if other is not spot]
         _, gap, box = min(
-            (gap + _clutter(box, frame, taken, ink), gap, box) for gap, box in _places(x, y, lines)
+            (gap + _clutter(box, frame, taken, ink) + _doubt(box, gap, rivals), gap, box)
+            for gap, box in _places(spot[0], spot[1], lines)
         )
         taken.append(box)
-        leader = {"arrowstyle": "-", "color": "#888888", "linewidth": 0.5, "shrinkB": 4}
-        axes.annotate(
-            "\n".join(lines),
-            (group[0].x, group[0].y),
-            (box.x - x, box.y - y),
-            textcoords="offset points",
-            ha="center",
-            va="center",
-            fontsize=FONT_SIZE,
-            color=group[0].colour if len({p.colour for p in group}) == 1 else "#222222",
-            parse_math=False,
-            bbox={"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.5},
-            arrowprops=leader if gap > _GAPS[0] else None,
-        )
+        needs_leader = gap > _GAPS[0] or _doubt(box, gap, rivals) > 0
+        _write(axes, group, lines, (box.x - spot[0], box.y - spot[1]), needs_leader)
+
+
+def _write(
+    axes: Axes, group: list[Point], lines: list[str], offset: tuple[float, float], leader: bool
+) -> None:
+    line = {"arrowstyle": "-", "color": "#777777", "linewidth": 0.5, "shrinkA": 0, "shrinkB": 3}
+    axes.annotate(
+        "\n".join(lines),
+        (group[0].x, group[0].y),
+        offset,
+        textcoords="offset points",
+        ha="center",
+        va="center",
+        fontsize=FONT_SIZE,
+        color=group[0].colour if len({p.colour for p in group}) == 1 else "#222222",
+        parse_math=False,
+        bbox={"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.5},
+        arrowprops=line if leader else None,
+    )
 
 
 def _groups(
@@ -103,3 +116,8 @@ def _clutter(box: Box, frame: Box, taken: list[Box], ink: NDArray[np.float64]) -
     outside = box.width * box.height - box.overlap(frame)
     crossed = (abs(ink - box[:2]) < (box.width / 2, box.height / 2)).all(axis=1).sum()
     return round(2 * (outside + sum(map(box.overlap, taken)) + int(crossed)))
+
+
+def _doubt(box: Box, gap: int, rivals: list[list[float]]) -> int:
+    """The cost of a label that could be taken for another point's."""
+    return 25 * any(box.distance(x, y) < min(1.5 * gap, 16) for x, y in rivals)

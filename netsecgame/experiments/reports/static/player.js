@@ -14,10 +14,15 @@ let story, map;
 function chooseStory() {
   const [strategy, attacker] = choosers.map((chooser) => chooser?.selectedIndex ?? 0);
   story = stories[strategy][attacker];
+  if (choosers[0]) nameStrongest(...choosers);
   map = new NetworkMap(story.map);
   slider.max = story.frames.length - 1;
   byId("outcome").textContent = `${story.outcome} at step ${counted(story.length)}`;
   goTo(0);
+}
+
+function nameStrongest(strategy, attacker) {
+  attacker.options[0].text = `strongest (${strategy.selectedOptions[0].dataset.strongest})`;
 }
 
 function goTo(index) {
