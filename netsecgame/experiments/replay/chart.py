@@ -47,6 +47,7 @@ class Charter:
         self._drawn = set(zone_of if len(zone_of) <= MAX_HOSTS else involved[:MAX_HOSTS])
         candidates = dict.fromkeys([*map(zone_of.__getitem__, involved), *range(len(zones))])
         kept = sorted(itertools.islice(candidates, MAX_ZONES))
+        self._drawn.update(*(zones[n].hosts for n in kept if len(zones[n].hosts) == 1))
         self.chart = [self._area(zones[number]) for number in kept]
         if rest := [zone for number, zone in enumerate(zones) if number not in kept]:
             hosts = {address: name for zone in rest for address, name in zone.hosts.items()}

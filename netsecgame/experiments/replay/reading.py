@@ -126,7 +126,9 @@ class _Reader:
         if self._addresses is None or next(self._lines, None):
             self._number = number
             raise self._error("damaged: not valid JSON")
-        self._notice(f"{self._path}:{number}: the last line is cut short, so its step is left out")
+        self._notice(
+            f"{self._path}:{number}: the last line is cut short or damaged, and is left out"
+        )
 
     def _check_format(self, fields: Any) -> None:
         version = fields.get("format") if isinstance(fields, dict) else None

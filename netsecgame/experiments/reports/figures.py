@@ -126,7 +126,7 @@ def _side_by_side(curves: Mapping[str, Curve]) -> Figure:
     rows = math.ceil(len(curves) / _PANELS_A_ROW)
     columns = math.ceil(len(curves) / rows)
     figure = Figure((_WIDTH, 0.9 + 1.55 * rows))
-    panels = _panels(figure, rows, columns, top=0.6, bottom=0.55, gap=0.16, count=len(curves))
+    panels = _panels(figure, rows, columns, top=0.6, bottom=0.55, gap=0.2, count=len(curves))
     for number, (axes, (label, curve)) in enumerate(zip(panels, curves.items(), strict=True)):
         _draw_curve(axes, curve, _COLOURS[0], "-")
         axes.set_title(_name(label, 130 // columns), fontsize=8.5, y=1, pad=3, parse_math=False)
@@ -198,7 +198,8 @@ def _false_alarm_axis(axes: Axes, evaluation: "Evaluation") -> None:
     budget = evaluation.false_alarm_budget
     rates = [each.alarms.false_per_1000.value for each in evaluation.assessments]
     positive = [rate for rate in (*rates, budget) if 0 < rate < math.inf] or [1]
-    first = math.floor(math.log10(min(positive)))
+    # Rates far below the budget are as good as none, and would crowd the others.
+    first = math.floor(math.log10(max(min(positive), min(budget, max(rates)) / 100)))
     last = math.log10(max(positive)) + 0.45
     stride = math.ceil((last - first) / 7)
     ticks = [0, *(10.0**power for power in range(first, math.floor(last) + 1, stride))]

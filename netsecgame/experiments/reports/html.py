@@ -34,7 +34,7 @@ def fill(template: str, stories: list[list[Story]], **values: Any) -> bytes:
     page = environment.get_template(template).render(
         style=_joined(_STYLES),
         script=_joined(_SCRIPTS),
-        # Steps repeat each other, and pack to a thirtieth. Packed, no name can close a tag either.
+        # Steps repeat each other, and so pack well. Packed, no name can close a tag either.
         stories=gzip.compress(to_json(stories), compresslevel=6, mtime=0),
         **values,
     )

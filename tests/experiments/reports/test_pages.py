@@ -75,7 +75,9 @@ def test_the_report_gives_the_verdict_and_the_figures(evaluation, visit):
     page = visit(evaluation.files["report"])
     assert "kappa holds best: the strongest attacker wins 0.0%" in page.inner_text("#summary")
     assert "As good, within chance: any." in page.inner_text("#summary")
-    for row, each in zip(page.locator("#results tbody tr").all(), evaluation.assessments, strict=True):
+    for row, each in zip(
+        page.locator("#results tbody tr").all(), evaluation.assessments, strict=True
+    ):
         cells = [cell.split() for cell in row.locator("td").all_inner_texts()]
         for (value, interval), attempt in zip(cells, each.attempts.values(), strict=False):
             assert [value, *interval.split("\N{EN DASH}")] == [f"{n:.1f}" for n in attempt.wins]
@@ -103,6 +105,9 @@ def test_names_stay_text(evaluation, visit):
     page.select_option("#strategy", "vote:2")
     page.click("#last")
     assert page.inner_text("#move") == f"copy {DATA} from {HOST} to outside"
+    page.select_option("#strategy", "any")
+    page.select_option("#attacker", index=0)
+    page.click("#last")
     assert all(name in page.inner_text("#watched") for name in (HOST, SENSOR, EVENT))
     assert all(name in page.inner_text("#map") for name in (HOST, ZONE, "__proto__"))
     assert all(name in page.inner_text("#blind-spots") for name in (HOST, ZONE, "<i>unseen</i>"))

@@ -18,7 +18,7 @@ class NetworkMap {
       return host;
     });
     if (area.others) {
-      const name = `${counted(area.others)} ${hosts.length ? "more" : "in all"}`;
+      const name = `${counted(area.others)} ${hosts.length ? "more" : "hosts"}`;
       hosts.push(this.makePlace(number, "host crowd", name, make("span", "tally")));
     }
     const heading = make("h4", "", area.name, " ", make("small", "", area.network));
@@ -97,7 +97,7 @@ function edgeOf(box, point, gap) {
 function curvePath(from, to, gap = 8) {
   const end = gap ? to : edgeOf(to, from, 0);
   const [dx, dy] = [end.x - from.x, end.y - from.y];
-  const bend = Math.min(0.25, 70 / Math.hypot(dx, dy)) * (dx < 0 ? -1 : 1);
+  const bend = Math.min(0.25, 42 / Math.hypot(dx, dy)) * (dx < 0 ? -1 : 1);
   const middle = { x: from.x + dx / 2 + dy * bend, y: from.y + dy / 2 - dx * bend };
   const [start, tip] = [edgeOf(from, middle, 3), gap ? edgeOf(to, middle, gap) : end];
   return `M${start.x} ${start.y}Q${middle.x} ${middle.y} ${tip.x} ${tip.y}`;
