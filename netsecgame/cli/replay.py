@@ -57,7 +57,7 @@ def _print_steps(story: Story) -> None:
     screen = output.console()
     for frame in story.frames:
         for indent, line in _lines(frame):
-            if screen.is_terminal:
+            if indent and screen.is_terminal:  # Wrapped lines keep the indentation.
                 screen.print(Padding(line, (0, 0, 0, indent), expand=False))
             else:
                 say(" " * indent, line, screen=screen)

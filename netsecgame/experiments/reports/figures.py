@@ -200,7 +200,7 @@ def _false_alarm_axis(axes: Axes, evaluation: "Evaluation") -> None:
     positive = [rate for rate in (*rates, budget) if 0 < rate < math.inf] or [1]
     # Rates far below the budget are as good as none, and would crowd the others.
     first = math.floor(math.log10(max(min(positive), min(budget, max(rates)) / 100)))
-    last = math.log10(max(positive)) + 0.45
+    last = max(math.log10(max(positive)) + 0.45, first + 1.1)
     stride = math.ceil((last - first) / 7)
     ticks = [0, *(10.0**power for power in range(first, math.floor(last) + 1, stride))]
     axes.set_xscale("symlog", linthresh=10.0**first, linscale=0.7 * stride)
