@@ -38,5 +38,6 @@ def test_examples_run(page, nsg, monkeypatch):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", page.read_text()):
-        headings = re.findall(r"^#+ (.+)", (page.parent / path).read_text(), re.MULTILINE)
+        target = (page.parent / path).read_text(errors="replace")  # It may be a picture.
+        headings = re.findall(r"^#+ (.+)", target, re.MULTILINE)
         assert anchor in ["", *(heading.lower().replace(" ", "-") for heading in headings)]
