@@ -33,7 +33,7 @@ def kernel(function: Function) -> Function:
     # numba notices edits to the kernel's own file only, so the folder is named after the package's.
     chosen = numba.config.CACHE_DIR
     root = Path(chosen or platformdirs.user_cache_dir("netsecgame"))
-    numba.config.CACHE_DIR = str(root / _source_digest())
+    numba.config.CACHE_DIR = str(root / source_digest())
     try:
         compiled.enable_caching()
     except RuntimeError:
@@ -52,7 +52,7 @@ def is_ready(compiled: Any) -> bool:
 
 
 @functools.cache
-def _source_digest() -> str:
+def source_digest() -> str:
     package = Path(__file__).parent
     paths = (p for p in package.rglob("*.py") if p.relative_to(package).parts[0] not in _UNCOMPILED)
     return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(paths)))).hexdigest()[:16]

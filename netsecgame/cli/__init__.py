@@ -17,6 +17,7 @@ COMMANDS = {
     "evaluate": "compare detection strategies against attackers that adapt",
     "harden": "choose the sensors that would do the most, and write the new scenario",
     "replay": "step through a stored episode, in the terminal or as a page",
+    "sweep": "train over a grid of seeds, scenarios, defenders and settings",
     "scenario": "list, show or check scenarios",
     "ui": "open MLflow's pages on the runs",
 }

@@ -1,0 +1,1 @@
+"""Grids of training runs, on local cores or a Dask cluster."""

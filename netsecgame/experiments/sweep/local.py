@@ -1,0 +1,113 @@
+"""Playing cells on this machine's cores."""
+
+import contextlib
+import gc
+import os
+import re
+import signal
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+
+from joblib.externals import loky
+
+from netsecgame import jit
+from netsecgame.attack.arena import Arena, is_compiled
+from netsecgame.attack.settings import Settings
+from netsecgame.defense import drills
+from netsecgame.experiments.curves import learn_afresh
+from netsecgame.experiments.observer import Observer
+from netsecgame.experiments.sweep.cell import Cell, Failure, Measures, play
+from netsecgame.scenario.loading import DEFAULT_SCENARIO, load_scenario
+
+_MOMENT = 0.1  # seconds
+
+
+def compile_once(observer: Observer) -> None:
+    """Fill the cache on disk, or each worker would compile for itself."""
+    if not (is_compiled() and jit.is_ready(drills.run)):
+        observer.notice("compiling the game, which takes some 20 seconds, once")
+        arena = Arena(load_scenario(DEFAULT_SCENARIO), "kappa")
+        learn_afresh(arena, Settings(episodes=1, test_for=1))
+        drills.count_false_alarms(arena.defender, 1, 0)
+
+
+def play_locally(
+    cells: Sequence[Cell], workers: int, heed: Callable[[], None]
+) -> Generator[tuple[Cell, Measures | Failure]]:
+    """Each cell as it ends. Closing this, or an error from `heed`, kills the workers."""
+    waiting = deque(cells)
+    crew = [_Worker() for _ in range(min(workers, len(cells)))]
+    busy: dict[Future[Measures | Failure], tuple[_Worker, Cell]] = {}
+    idle = crew.copy()
+    try:
+        while waiting or busy:
+            while waiting and idle:
+                heed()
+                worker, cell = idle.pop(), waiting.popleft()
+                busy[worker.start(cell)] = worker, cell
+            ended = wait(busy, _MOMENT, FIRST_COMPLETED).done
+            heed()  # A signal to the whole process group ends workers too, which is no failure.
+            for future in ended:
+                worker, cell = busy.pop(future)
+                idle.append(worker)
+                yield cell, worker.outcome(future)
+    finally:
+        for worker in crew:
+            worker.kill()
+
+
+class _Worker:
+    """A pool of one, since a death fails all the work in a pool, `joblib.Parallel`'s too."""
+
+    def __init__(self) -> None:
+        self._pool: loky.ProcessPoolExecutor | None = None
+
+    def start(self, cell: Cell) -> Future[Measures | Failure]:
+        if self._pool is None:
+            self._pool = loky.ProcessPoolExecutor(1, initializer=_settle, initargs=[os.getpid()])
+        try:
+            with _ctrl_c_blocked():
+                return self._pool.submit(play, cell)
+        except loky.BrokenProcessPool:  # It died between two cells.
+            self.kill()
+            return self.start(cell)
+
+    def outcome(self, future: Future[Measures | Failure]) -> Measures | Failure:
+        if (error := future.exception()) is None:
+            return future.result()
+        self.kill()
+        code = re.search(r"exit codes of the workers are \{(.+?)\}", str(error))
+        return Failure(f"its worker died: {code[1] if code else type(error).__name__}")
+
+    def kill(self) -> None:
+        if self._pool:
+            self._pool.shutdown(kill_workers=True)
+        self._pool = None
+
+
+@contextlib.contextmanager
+def _ctrl_c_blocked() -> Iterator[None]:
+    """A process started meanwhile inherits this, and leaves Ctrl-C to the driver from the first."""
+    with contextlib.ExitStack() as undo:
+        if sys.platform != "win32":
+            mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            undo.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
+        yield
+
+
+def _settle(driver: int) -> None:
+    """In a new worker."""
+    os.dup2(2, 1)  # What a user's strategy prints must not get into the driver's JSON.
+    gc.set_threshold(100_000)  # Loading the kernels makes many objects, and no garbage.
+    threading.Thread(target=_end_with, args=[driver], daemon=True).start()
+
+
+def _end_with(driver: int) -> None:
+    """A driver that gets SIGKILL cannot end its workers."""
+    while os.getppid() == driver:
+        time.sleep(_MOMENT)
+    os._exit(1)
