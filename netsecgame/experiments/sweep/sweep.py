@@ -48,6 +48,8 @@ def sweep(
     observer = observer or Observer()
     if scheduler is not None and workers is not None:
         raise InputError("--workers counts local cores, which --scheduler does not use; drop one")
+    if scheduler is not None and not scheduler.strip():
+        raise InputError("--scheduler is empty; give an address such as tcp://HOST:8786")
     cores = validate(_Cores, {} if workers is None else {"workers": workers}).workers
     validate(Settings, {"experiment_name": experiment_name})
     given = {name: v for name, v in {"scenarios": scenarios, **axes}.items() if v is not None}

@@ -65,6 +65,7 @@ def test_every_combination_is_a_cell_and_curves_are_named_by_what_varies():
         ("--test_each 1", "more than 1,000 tests"),
         ("--workers 0", "--workers should be"),
         ("--workers 2 --scheduler tcp://127.0.0.1:0", "drop one"),
+        ("--scheduler=", "--scheduler is empty"),
         ("--out own.py", "that is a file"),
     ],
 )
