@@ -1,10 +1,11 @@
 """Playing cells on a Dask cluster, whose workers need share no files with this machine."""
 
+import asyncio
 import contextlib
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 
 from netsecgame.errors import InputError, StoppedError
 from netsecgame.experiments.observer import Observer
@@ -26,6 +27,8 @@ _DIED = Failure("its worker died")
 @contextlib.contextmanager
 def connect(address: str) -> Iterator[distributed.Client]:
     try:
+        with ThreadPoolExecutor(1) as thread:  # A notebook's own thread already runs a loop.
+            thread.submit(asyncio.run, _greet(address)).result()
         client = distributed.Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
     except Exception:  # Each way for an address to be wrong has an exception of its own.
         raise InputError(
@@ -41,6 +44,17 @@ def connect(address: str) -> Iterator[distributed.Client]:
         ) from None
     finally:
         client.close()
+
+
+async def _greet(address: str) -> None:
+    """A `Client` would wait for ever at a port that is open and silent, such as a web server's."""
+    security = distributed.Security().get_connection_args("client")
+    async with (
+        asyncio.timeout(_SECONDS_TO_CONNECT),
+        distributed.rpc(address, connection_args=security) as peer,
+    ):
+        if (await peer.identity())["type"] != "Scheduler":
+            raise ConnectionError
 
 
 def play_on_cluster(

@@ -11,6 +11,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from multiprocessing import resource_tracker
 
 from joblib.externals import loky
 
@@ -94,6 +95,7 @@ def _ctrl_c_blocked() -> Iterator[None]:
     """A process started meanwhile inherits this, and leaves Ctrl-C to the driver from the first."""
     with contextlib.ExitStack() as undo:
         if sys.platform != "win32":
+            resource_tracker.ensure_running()  # Starting it later would undo the block.
             mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
             undo.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
         yield

@@ -80,10 +80,13 @@ def test_a_cell_that_kills_its_worker_fails_alone(nsg, client):
     assert [row["error"] for row in result["cells"]] == ["its worker died", None, None, None]
 
 
-def test_an_unreachable_scheduler_is_one_line(nsg, monkeypatch):
+@pytest.mark.parametrize("listens", [False, True])
+def test_an_unreachable_scheduler_is_one_line(nsg, monkeypatch, listens):
     monkeypatch.setattr(cluster, "_SECONDS_TO_CONNECT", 0.2)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
+        if listens:
+            deaf.listen()
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
         assert "no Dask scheduler answers" in nsg.error("sweep", *TINY, "--scheduler", address)
 
