@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import logging
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -43,7 +44,9 @@ def connect(address: str) -> Iterator[distributed.Client]:
             f"--scheduler {address}: the connection was lost; the same command goes on from here"
         ) from None
     finally:
-        client.close()
+        # Closing a client that has lost its scheduler logs a traceback.
+        with distributed.utils.silence_logging_cmgr(logging.CRITICAL):
+            client.close()
 
 
 async def _greet(address: str) -> None:
