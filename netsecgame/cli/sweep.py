@@ -32,7 +32,6 @@ _COLUMNS = {
     "timeout_rate": "timed out",
     "false_alarms_per_1000": "false alarms",
 }
-_WITH_INTERVALS = ("win_rate", "false_alarms_per_1000")  # The files have all; a line has no room.
 
 
 def add_arguments(parser: Parser) -> None:
@@ -105,15 +104,15 @@ def _print_table(result: "SweepResult") -> None:
     output.print_table(["", *(["seeds"] if result.failures else []), *_COLUMNS.values()], rows)
     if len(result.groups) > _ROWS_SHOWN:
         say(f"and {len(result.groups) - _ROWS_SHOWN:,} more, in the files")
-    legend = "Means over seeds (95% intervals). False alarms: in 1,000 steps with no attacker."
+    legend = "Means over seeds (95% interval). False alarms: in 1,000 steps with no attacker."
     say(text(legend, "dim"))
 
 
 def _figure(name: str, estimate: Estimate) -> Text:
-    unit = "%" if name.endswith("_rate") else ""
-    value = text(f"{estimate.value:5.1f}{unit}", "bold" if name == "win_rate" else "")
-    if name not in _WITH_INTERVALS:
-        return value
+    """A line has room for one interval; the files have them all."""
+    if name != "win_rate":
+        return text(f"{estimate.value:5.1f}{'%' if name.endswith('_rate') else ''}")
+    value = text(f"{estimate.value:5.1f}%", "bold")
     return Text.assemble(value, text(f" ({estimate.low:.1f}-{estimate.high:.1f})", "dim"))
 
 
