@@ -62,7 +62,7 @@ def logged(scenario, **flags):
     return result, [json.loads(line) for line in result.actions.read_text().splitlines()]
 
 
-def random_scenario(seed):
+def random_scenario(seed, most_in_a_zone=3):
     """Up to a dozen hosts, with any kind of start and goal. Some cannot be won."""
     draw = random.Random(seed)
     networks = {f"zone{n}": f"10.0.{n}.0/24" for n in draw.sample(range(1, 6), 3)}
@@ -75,7 +75,7 @@ def random_scenario(seed):
             "data": [f"someone/item_{zone}_{n}"],
         }
         for zone, cidr in networks.items()
-        for n in range(1, draw.randint(2, 4))
+        for n in range(1, draw.randint(2, most_in_a_zone + 1))
     }
 
     def some(values, most):

@@ -53,6 +53,12 @@ class Risks:
         """Minus the logarithm of the chance of going unseen, which adds up along a route."""
         return sum(self._cost_on(host, events) for host, events in traces.items())
 
+    def watched(self, traces: Traces) -> list[int]:
+        """The hosts on which some sensor could report them."""
+        monitor = self._defender.monitor
+        witnesses = np.diff(monitor.witness_bounds)
+        return [h for h, seen in traces.items() if witnesses[monitor.hosts["post"][h], seen].any()]
+
     def _cost_on(self, host: int, events: tuple[int, ...]) -> float:
         post = self._defender.posts[host]
         if (post, events) not in self._costs:
