@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from netsecgame.documents.document import fold
 from netsecgame.errors import suggest
 from netsecgame.scenario.directory import Directory
-from netsecgame.scenario.document import fold
 from netsecgame.scenario.model import Placement, Scenario
 from netsecgame.scenario.schema import OfferSpec
 

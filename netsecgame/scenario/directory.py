@@ -9,9 +9,9 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from netsecgame.documents.document import Field, Node, fold
 from netsecgame.errors import suggest
 from netsecgame.game_components import IP, LOGFILE, Data, Network, Service
-from netsecgame.scenario.document import Field, Node, fold
 from netsecgame.scenario.model import NONE, Host, HostSet, Zone
 from netsecgame.scenario.schema import MAX_HOSTS, HostSpec, ScenarioSpec
 

@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 from typing import Any
 
+from netsecgame.documents import document
+from netsecgame.documents.document import Node, fold
 from netsecgame.errors import InputError, suggest
-from netsecgame.scenario import document
-from netsecgame.scenario.document import Node, fold
 from netsecgame.scenario.model import Scenario
 from netsecgame.scenario.resolve import resolve
 

@@ -3,11 +3,11 @@
 import functools
 from collections.abc import Iterator
 
+from netsecgame.documents.document import Field, Node, fold
 from netsecgame.errors import suggest
 from netsecgame.game_components import AgentRole, Data
 from netsecgame.scenario import catalogue
 from netsecgame.scenario.directory import Directory
-from netsecgame.scenario.document import Field, Node, fold
 from netsecgame.scenario.model import (
     ALL_ATTACKERS,
     NONE,

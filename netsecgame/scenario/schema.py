@@ -1,44 +1,20 @@
 """The fields of a scenario file. What their names refer to is checked in `resolve`."""
 
 import ipaddress
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    PlainSerializer,
-    ValidationError,
-    model_validator,
-)
-from pydantic_core import PydanticCustomError
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
 
-from netsecgame.errors import InputError, complaint, suggest
+from netsecgame.documents.document import Node, fold
+from netsecgame.documents.fields import Chance, Many, Name, Named, Names, Rank, Section, checked
+from netsecgame.errors import InputError, suggest
 from netsecgame.game_components import IP, ActionType
 from netsecgame.scenario.categories import SERVICE_CATEGORIES
-from netsecgame.scenario.document import Node, fold
 
 FORMAT = 1
 MAX_HOSTS = 10_000
-MAX_ENTRIES = 1_000  # networks, firewall rules, events, benign activities and sensors, each
 MAX_STEPS = 1_000_000
 MAX_WINDOW = 1_000
-
-Item = TypeVar("Item")
-
-
-def _as_list(value: Any) -> Any:
-    if isinstance(value, str):
-        return [part.strip() for part in value.split(",") if part.strip()]
-    return [item for item in value if item is not None] if isinstance(value, list) else value
-
-
-def _printable(name: str) -> str:
-    if not name or len(name) > 200 or not name.isprintable():
-        raise InputError("a name needs 1 to 200 printable characters")
-    return name
 
 
 def _address(text: str) -> str:
@@ -53,16 +29,6 @@ def _cidr(text: str) -> str:
     if network is None or "/" not in text:
         raise InputError(f"{text!r} is not a network; write one such as 192.168.1.0/24")
     return str(network)
-
-
-def _fraction(value: Any) -> Any:
-    if isinstance(value, str):
-        number = value.removesuffix("%").replace(",", ".")
-        try:
-            return float(f"{number.strip()}e-2") if value.endswith("%") else float(number)
-        except ValueError:
-            raise InputError(f"{value!r} is not a chance; write one such as 0.05") from None
-    return value
 
 
 def _owner_and_id(value: Any) -> Any:
@@ -84,33 +50,9 @@ def _one_of(*choices: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-Many = Annotated[list[Item], BeforeValidator(_as_list)]
-Name = Annotated[str, AfterValidator(_printable)]
-Names = Many[Name]
-Chance = Annotated[float, BeforeValidator(_fraction), Field(ge=0, le=1)]
-Rank = Annotated[int, Field(ge=0, le=99)]
 Reward = Annotated[float, Field(ge=-1e9, le=1e9)]
 StepLimit = Annotated[int, Field(ge=0, le=MAX_STEPS)]
 DataName = Annotated[tuple[str, Name], BeforeValidator(_owner_and_id), PlainSerializer(_item_text)]
-Named = Annotated[dict[Name, Item], Field(max_length=MAX_ENTRIES)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(allow_inf_nan=False, frozen=True, serialize_by_alias=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_fields(cls, given: Any) -> Any:
-        if given is None:
-            return {}
-        if not isinstance(given, dict):
-            return given
-        valid = [field.alias or name for name, field in cls.model_fields.items()]
-        for key in given:
-            if fold(key) not in valid:
-                context = {"key": key, "cure": suggest(key, valid)}
-                raise PydanticCustomError("unknown_field", "unknown field; {cure}", context)
-        return {fold(key): value for key, value in given.items() if value is not None}
 
 
 class ServiceSpec(Section):
@@ -226,31 +168,6 @@ class ScenarioSpec(Section):
     catalogue: Named[OfferSpec] = {}
 
 
-_PLAIN_WORDS = {
-    "missing": "missing; add this field",
-    "model_type": "expected indented `field: value` lines here",
-    "dict_type": "expected indented `name: value` lines here",
-    "list_type": "expected a list such as [a, b]",
-    "string_type": "expected a single value",
-    "tuple_type": "expected owner/id",
-}
-
-
 def validate(document: Node) -> ScenarioSpec:
     """The checked fields of `document`, or an error about the first bad one."""
-    version = document.child("format")
-    if version and version.value != str(FORMAT):
-        raise document.error(("format",), f"this release reads format {FORMAT}; upgrade netsecgame")
-    try:
-        return ScenarioSpec.model_validate(document.plain())
-    except ValidationError as errors:
-        error = errors.errors()[0]
-    path = tuple(key for key in error["loc"] if key != "[key]")
-    if error["type"] == "unknown_field":
-        raise document.error((*path, error["ctx"]["key"]), error["msg"])
-    if error["type"] == "value_error":
-        raise document.error(path, str(error["ctx"]["error"]))
-    if error["type"] == "less_than_equal" and error["ctx"]["le"] == 1:
-        raise document.error(path, "a chance is at most 1; write one such as 0.05 or 5%")
-    given = f", not {error['input'][:40]!r}" if isinstance(error["input"], str) else ""
-    raise document.error(path, _PLAIN_WORDS.get(error["type"], complaint(error) + given))
+    return checked(document, ScenarioSpec, FORMAT)

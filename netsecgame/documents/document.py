@@ -99,7 +99,7 @@ def read(path: Path) -> Node:
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; give the path of a YAML file") from None
     if len(content) > MAX_BYTES:
-        raise InputError(f"{path}: larger than {MAX_BYTES:,} bytes; shorten it with `count`")
+        raise InputError(f"{path}: larger than {MAX_BYTES:,} bytes; use fewer entries")
     try:
         return _Reader(str(path), yaml.parse(content, yaml.CSafeLoader)).document()
     except yaml.MarkedYAMLError as error:
