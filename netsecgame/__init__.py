@@ -24,7 +24,9 @@ if TYPE_CHECKING:
     from netsecgame.game_components import Network as Network
     from netsecgame.game_components import Observation as Observation
     from netsecgame.game_components import Service as Service
+    from netsecgame.scenario.loading import generate_scenario as generate_scenario
     from netsecgame.scenario.loading import load_scenario as load_scenario
+    from netsecgame.scenario.loading import load_scenarios as load_scenarios
 
 _NAMES = {
     "attack.model_file": "load_model",
@@ -36,7 +38,7 @@ _NAMES = {
     "game.api": "Game",
     "game_components": "IP Action ActionType AgentRole AgentStatus Data GameState Network "
     "Observation Service",
-    "scenario.loading": "load_scenario",
+    "scenario.loading": "generate_scenario load_scenario load_scenarios",
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
 __all__ = list(_HOMES)

@@ -18,7 +18,7 @@ COMMANDS = {
     "harden": "choose the sensors that would do the most, and write the new scenario",
     "replay": "step through a stored episode, in the terminal or as a page",
     "sweep": "train over a grid of seeds, scenarios, defenders and settings",
-    "scenario": "list, show or check scenarios",
+    "scenario": "list, show, check or generate scenarios",
     "ui": "open MLflow's pages on the runs",
 }
 BAD_INPUT = 2

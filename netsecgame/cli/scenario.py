@@ -1,37 +1,56 @@
-"""`nsg scenario list`, `show` and `check`."""
+"""`nsg scenario list`, `show`, `check` and `generate`."""
 
 import argparse
+import shlex
+from pathlib import Path
 from typing import Any
 
+from netsecgame import files
 from netsecgame.cli import output
-from netsecgame.cli.arguments import Parser, natural
+from netsecgame.cli.arguments import SWITCH, Parser, natural
 from netsecgame.cli.output import print_table, say, text
 from netsecgame.errors import InputError, suggest
-from netsecgame.scenario.loading import DEFAULT_SCENARIO, load_scenario, shipped_scenarios
+from netsecgame.scenario.loading import (
+    DEFAULT_SCENARIO,
+    generate_scenario,
+    load_scenario,
+    shipped_scenarios,
+)
 from netsecgame.scenario.model import Scenario
 
 
 def add_arguments(parser: Parser) -> None:
-    parser.usage = "nsg scenario list|show|check [NAME|FILE] [options]"
+    parser.usage = (
+        "nsg scenario list|show|check [NAME|FILE] [options]\n"
+        "       nsg scenario generate --hosts N [--out FILE] [options]"
+    )
     add = parser.add_argument
     add(
         "action",
-        help="list the shipped ones; show one; check one for a way to win, and blind spots",
+        help="list the shipped ones; show one; check one for a way to win, and blind spots; "
+        "generate a new one",
     )
     add("name", nargs="?", help=f"a shipped name or a file ({DEFAULT_SCENARIO})")
     add("--scenario", metavar="NAME|FILE", help="the same, as a flag")
     add("--yaml", action="store_true", help="show: print it whole, as a file to start from")
-    add("--seed", type=natural, default=0, metavar="N", help="check: for random goals (0)")
+    add("--seed", type=natural, default=0, metavar="N", help="for generate and check (0)")
+    add("--hosts", type=natural, metavar="N", help="generate: how many, from 10 to 5000")
+    add("--out", metavar="FILE", help="generate: where to write it (standard output)")
+    add("--overwrite", **SWITCH, help="generate: let --out replace a file")
 
 
 def run(options: argparse.Namespace) -> int:
-    actions = ("list", "show", "check")
+    actions = ("list", "show", "check", "generate")
     if options.action not in actions:
         raise InputError(f"unknown action {options.action!r}; {suggest(options.action, actions)}")
     if options.name and options.scenario:
         raise InputError("two scenarios are named; drop one")
     if options.yaml and (options.json or options.action != "show"):
         raise InputError("--yaml goes with `show`, and without --json; drop one")
+    if options.action == "generate":
+        return _generate(options)
+    if options.hosts is not None or options.out is not None or options.overwrite:
+        raise InputError("--hosts, --out and --overwrite go with `generate`; drop them")
     if options.action == "list":
         return _list(options.json)
     scenario = load_scenario(options.name or options.scenario or DEFAULT_SCENARIO)
@@ -48,17 +67,41 @@ def run(options: argparse.Namespace) -> int:
     return 0
 
 
+def _generate(options: argparse.Namespace) -> int:
+    from netsecgame.scenario.generator.writing import generate_yaml
+
+    if options.name or options.scenario:
+        raise InputError("`generate` takes no scenario; give --hosts N, and --out for the file")
+    if options.hosts is None:
+        raise InputError("`generate` needs a size; add --hosts N, from 10 to 5000")
+    content, path = generate_yaml(options.hosts, options.seed), None
+    if options.out is not None:
+        files.check_destination(Path(options.out), options.overwrite)
+        path = str(files.save(Path(options.out), content.encode(), options.overwrite))
+    facts = _facts(generate_scenario(options.hosts, options.seed))
+    if options.json:
+        output.print_json(facts | {"seed": options.seed, "file": path, "yaml": content})
+    elif path:
+        counts = (f"{facts[name]:,} {name}" for name in ("hosts", "networks", "sensors"))
+        say(text(path, "bold"), f": {', '.join(counts)}")
+        say(text(f"nsg scenario check {shlex.quote(path)}", "dim"))
+    else:
+        print(content, end="")
+    return 0
+
+
+def _facts(scenario: Scenario) -> dict[str, Any]:
+    return {
+        "name": scenario.name,
+        "hosts": len({host.machine for host in scenario.hosts}),
+        "networks": len(scenario.spec.networks),
+        "sensors": len(scenario.spec.sensors),
+        "description": scenario.spec.description,
+    }
+
+
 def _list(as_json: bool) -> int:
-    rows = [
-        {
-            "name": scenario.name,
-            "hosts": len({host.machine for host in scenario.hosts}),
-            "networks": len(scenario.spec.networks),
-            "sensors": len(scenario.spec.sensors),
-            "description": scenario.spec.description,
-        }
-        for scenario in map(load_scenario, shipped_scenarios())
-    ]
+    rows = [_facts(load_scenario(name)) for name in shipped_scenarios()]
     if as_json:
         output.print_json({"scenarios": rows})
     else:

@@ -1,12 +1,14 @@
-"""Finds a scenario by name or path, and follows what it extends."""
+"""Finds a scenario or a pool of them by name or path, and follows what it extends."""
 
 import os
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from netsecgame.documents import document
 from netsecgame.documents.document import Node, fold
 from netsecgame.errors import InputError, suggest
+from netsecgame.scenario import pools
 from netsecgame.scenario.model import Scenario
 from netsecgame.scenario.resolve import resolve
 
@@ -21,6 +23,7 @@ SHIPPED = (
 ALIASES = {"scenario1_small": "two_networks_small", "scenario1_tiny": "two_networks_tiny"}
 
 ScenarioSource = Scenario | str | os.PathLike[str] | dict[str, Any]
+PoolSource = ScenarioSource | Sequence[ScenarioSource]
 
 
 def shipped_scenarios() -> list[str]:
@@ -35,8 +38,60 @@ def load_scenario(source: ScenarioSource, name: str = "custom") -> Scenario:
         return resolve(name, _inherit(document.from_python(source, name), Path(), (), []))
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"a scenario is a name, a path or a dict, not {source!r}")
+    if pools.is_generated(source):
+        first, *others = pools.members(str(source))
+        if others:
+            cure = f"name one, such as {pools.generated_name(*first)}"
+            raise InputError(f"{source}: a pool, where one network is needed; {cure}")
+        return generate_scenario(*first)
     path = _find(os.fspath(source), Path())
+    if path.is_dir():
+        raise InputError(f"{source}: a folder, where one network is needed; name a YAML file")
     return resolve(path.stem, _inherit(document.read(path), path.parent, (path.resolve(),), []))
+
+
+def load_scenarios(source: PoolSource) -> list[Scenario]:
+    """A pool: one scenario, a folder's YAML files, a `generated:` name, or a list of any such."""
+    scenarios: list[Scenario] = []
+    hosts = 0
+    for scenario in _each_scenario(source):
+        scenarios.append(scenario)
+        hosts += len(scenario.hosts)
+        if len(scenarios) > pools.MAX_NETWORKS or hosts > pools.MAX_POOL_HOSTS:
+            limits = f"{pools.MAX_NETWORKS:,} networks or {pools.MAX_POOL_HOSTS:,} hosts"
+            raise InputError(f"{scenario.name}: takes the pool past {limits}; use fewer networks")
+    if not scenarios:
+        raise InputError("the list of scenarios is empty; name at least one")
+    return scenarios
+
+
+def generate_scenario(hosts: int, seed: int = 0) -> Scenario:
+    """A winnable enterprise network of 10 to 5,000 hosts. One size and seed give one network."""
+    from netsecgame.scenario.generator.network import generate_fields  # networkx is slow to import
+
+    return load_scenario(generate_fields(hosts, seed), pools.generated_name(hosts, seed))
+
+
+def _each_scenario(source: PoolSource) -> Iterator[Scenario]:
+    if isinstance(source, list | tuple):
+        for part in source:
+            yield from _each_scenario(part)
+    elif pools.is_generated(source):
+        yield from (generate_scenario(*member) for member in pools.members(str(source)))
+    elif isinstance(source, str | os.PathLike) and _find(os.fspath(source), Path()).is_dir():
+        yield from map(load_scenario, _yaml_files(Path(source).expanduser()))
+    else:
+        yield load_scenario(cast(ScenarioSource, source))
+
+
+def _yaml_files(folder: Path) -> list[Path]:
+    try:
+        visible = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}; give a folder that you can read") from None
+    if files := [path for path in visible if path.suffix.lower() in (".yaml", ".yml")]:
+        return files
+    raise InputError(f"{folder}: no .yaml file in this folder; add some, or name a scenario")
 
 
 def _find(name: str, folder: Path) -> Path:
