@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from enum import IntEnum
 
 import numpy as np
@@ -15,7 +15,7 @@ from netsecgame.attack.model import Model
 from netsecgame.attack.scores import Score
 from netsecgame.attack.script import Script, new_script
 from netsecgame.defense.defender import Defender
-from netsecgame.defense.names import DefenderSource
+from netsecgame.defense.names import DefenderSource, find_strategy
 from netsecgame.errors import InputError
 from netsecgame.game.layout import new_layout
 from netsecgame.game.moves import Outcome
@@ -29,6 +29,7 @@ _MOMENT = 0.05  # seconds, after which the caller can draw progress and heed Ctr
 _STEPS_A_CALL = 10_000
 _SAMPLED_STEPS = 100_000
 _FIRST_ROWS = 4096
+_TRAINING_STINT = 32  # episodes in a row on one network of a pool; a test moves on after each
 
 
 class Purpose(IntEnum):
@@ -94,27 +95,66 @@ class Arena:
         return self.scene.decisions[:steps], self.scene.player.moves[:steps]
 
 
+def pool_of(scenarios: Sequence[Scenario], defender: DefenderSource) -> list[Arena]:
+    """An arena for each scenario, all under one strategy."""
+    for scenario in scenarios:
+        if scenario.spec.rewards != scenarios[0].spec.rewards:
+            raise InputError(
+                f"{scenario.name}: its `rewards` are not those of {scenarios[0].name}, "
+                "so a pool's returns would mean nothing; make them the same"
+            )
+    strategy = find_strategy(defender)
+    rooms: dict[tuple[int, ...], Array] = {}
+    return [_sharing_plans(Arena(scenario, strategy), rooms) for scenario in scenarios]
+
+
+def _sharing_plans(arena: Arena, rooms: dict[tuple[int, ...], Array]) -> Arena:
+    """Plans are most of an arena's memory, and last one episode, so a pool can share their room."""
+    mind, plans = arena.scene.mind, arena.scene.mind.agenda.plans
+    agenda = mind.agenda._replace(plans=rooms.setdefault(plans.shape, plans))
+    arena.scene = arena.scene._replace(mind=mind._replace(agenda=agenda))
+    return arena
+
+
+class _Rota:
+    """Whose turn an episode is. In each round every arena has one stint, in an order drawn anew."""
+
+    def __init__(self, arenas: Sequence[Arena], stint: int, seed: int) -> None:
+        self._arenas, self._stint, self._seed = arenas, stint, seed
+        self._round, self._order = -1, [0]
+
+    def turn(self, episode: int, end: int) -> tuple[Arena, int]:
+        """The arena, and the episode up to which it is played on the way to `end`."""
+        if len(self._arenas) == 1:
+            return self._arenas[0], end
+        stints = episode // self._stint
+        number, position = divmod(stints, len(self._arenas))
+        if number != self._round:
+            generator = np.random.default_rng([self._seed, number])
+            self._round, self._order = number, generator.permutation(len(self._arenas)).tolist()
+        return self._arenas[self._order[position]], min((stints + 1) * self._stint, end)
+
+
 class Series:
-    """Consecutive episodes of one model in one arena. Only training changes the model.
+    """Consecutive episodes of one model in an arena or a pool. Only training changes the model.
 
     A `script` plays in place of the model's table. The first `kept` episodes fill `endings`.
     """
 
     def __init__(
         self,
-        arena: Arena,
+        arenas: Arena | Sequence[Arena],
         model: Model,
         purpose: Purpose,
         script: Script | None = None,
         kept: int = 0,
     ) -> None:
-        self.arena = arena
+        self.arenas = [arenas] if isinstance(arenas, Arena) else arenas
+        self.arena = self.arenas[0]  # that of the latest episode
         self.model = model
         self.scripted = script is not None
         self.endings = np.zeros(kept, loop.ENDING)
-        self._scene = arena.scene._replace(
-            script=script or arena.scene.script, endings=self.endings
-        )
+        self._script = script or self.arena.scene.script
         settings, training = model.settings, purpose == Purpose.TRAINING
         self.learner = new(
             learning.LEARNER,
@@ -135,6 +175,9 @@ class Series:
             episode=model.episodes if training else 0,
         )
         self._table = self._indexed_table()
+        self._rota = _Rota(
+            self.arenas, _TRAINING_STINT if training else 1, int(self._state["seed"])
+        )
 
     @property
     def episode(self) -> int:
@@ -149,7 +192,8 @@ class Series:
     def advance(self, end: int, on_step: "Callable[[Series], None] | None" = None) -> None:
         """Play towards episode `end` for a moment, and then to the end of the episode in play."""
         state, steps_before = self._state, self._steps()
-        state["end"], state["stepwise"] = end, on_step is not None
+        state["stepwise"] = on_step is not None
+        self._take_turn(end)
         deadline = time.monotonic() + _MOMENT
         try:
             while True:
@@ -157,8 +201,10 @@ class Series:
                 pause = self._play(budget)
                 if pause == Pause.STEPPED and on_step:
                     on_step(self)
-                elif pause == Pause.RESTING and (not budget or self.episode >= end):
-                    return
+                elif pause == Pause.RESTING:
+                    if not budget or self.episode >= end:
+                        return
+                    self._take_turn(end)
         finally:
             if state["learning"]:
                 self.model.episodes = self.episode
@@ -192,6 +238,11 @@ class Series:
             unseen=int(self._state["unseen"]),
             false_alarms=int(self._state["false_alarms"]),
         )
+
+    def _take_turn(self, end: int) -> None:
+        """Between episodes, move to the arena of the next."""
+        self.arena, self._state["end"] = self._rota.turn(self.episode, end)
+        self._scene = self.arena.scene._replace(script=self._script, endings=self.endings)
 
     def _play(self, budget: int) -> int:
         """Call the kernel once, and supply what it stopped for."""

@@ -1,7 +1,7 @@
 """A trained attacker: its table, and all that is needed to go on from it."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel, NonNegativeInt
 
@@ -22,9 +22,20 @@ class RouteStep(BaseModel):
 class Route(BaseModel):
     """One typical game of the greedy attacker."""
 
+    network: str = ""  # where it was played, if in a pool
     outcome: str = ""
     length: NonNegativeInt = 0
     steps: list[RouteStep] = []
+
+    @property
+    def game(self) -> str:
+        place = f" on {self.network}" if self.network else ""
+        return f"one game{place} ({self.outcome} at step {self.length})"
+
+
+class StoredScenario(NamedTuple):
+    name: str
+    fields: dict[str, Any]
 
 
 @dataclass
@@ -39,3 +50,8 @@ class Model:
     trust: float = 1.0  # in the values from before then
     run_id: str | None = None
     route: Route = field(default_factory=Route)
+    pool: list[StoredScenario] = field(default_factory=list)  # if any, in place of `scenario`
+
+    @property
+    def scenarios(self) -> list[StoredScenario]:
+        return self.pool or [StoredScenario(self.scenario_name, self.scenario)]

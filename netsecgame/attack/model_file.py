@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from netsecgame.attack.model import Model, Route
+from netsecgame.attack.model import Model, Route, StoredScenario
 from netsecgame.attack.settings import Settings
 from netsecgame.attack.table import BY_ENTRY, BY_STATE, QTable
 from netsecgame.attack.vocabulary import ACTION_COUNT, STATE_COUNT
@@ -22,6 +22,7 @@ MODEL_FOLDER = Path("models")  # where models go, and are looked for, by default
 KIND = "netsecgame q-table"
 FORMAT = 1
 MAX_HEADER_BYTES = 64_000_000
+MAX_SCENARIO_BYTES = 60_000_000  # of those
 
 
 class _Header(BaseModel):
@@ -36,6 +37,16 @@ class _Header(BaseModel):
     trust: float = Field(ge=0, le=1)
     run_id: str | None
     route: Route
+    pool: list[StoredScenario] = []
+
+
+def check_storable(model: Model) -> None:
+    """Fail before training if the file could not be opened afterwards."""
+    if len(json.dumps(model.scenarios)) > MAX_SCENARIO_BYTES:
+        raise InputError(
+            f"{model.scenario_name}: over {MAX_SCENARIO_BYTES:,} bytes when written out, "
+            "more than a model holds; use fewer networks, or shorten them with `count`"
+        )
 
 
 def save_model(model: Model, path: str | os.PathLike[str], overwrite: bool = False) -> Path:

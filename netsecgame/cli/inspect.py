@@ -57,7 +57,7 @@ def run(options: argparse.Namespace) -> int:
         say(f"Wrote {sum(len(view.actions) for view in shown):,} rows to {options.csv}")
         return 0
     if options.route:
-        say(f"The greedy route, in one game ({model.route.outcome} at step {model.route.length}):")
+        say(f"The greedy route, in {model.route.game}:")
     lines = list(itertools.chain(*map(_lines, shown))) or [Text(), text("No state to show.")]
     say(Text("\n").join(lines))
     say()

@@ -54,7 +54,7 @@ def print_steps(steps: Iterable[tuple[str, int]]) -> None:
 
 
 def print_route(title: str, route: "Route") -> None:
-    say(text(title, "bold"), f", in one game ({route.outcome} at step {route.length})")
+    say(text(title, "bold"), f", in {route.game}")
     print_steps((str(step), step.times) for step in route.steps[:_ROUTE_LINES])
     if len(route.steps) > _ROUTE_LINES:
         say("      ...")

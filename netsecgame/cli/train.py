@@ -31,7 +31,11 @@ def add_arguments(parser: Parser) -> None:
     parser.epilog = "With --previous_model, the scenario and settings left out come from the model."
     groups = {title: parser.add_argument_group(title) for title in _GROUPS}
     game, files = groups["the game"].add_argument, groups["files"].add_argument
-    game("--scenario", metavar="NAME|FILE", help="see `nsg scenario list` (enterprise)")
+    game(
+        "--scenario",
+        metavar="NAME|FILE",
+        help="see `nsg scenario list`; or a pool: a folder, or generated:30-100 (enterprise)",
+    )
     game("--env_conf", metavar="NAME|FILE", help="another name for --scenario")
     files("--previous_model", metavar="FILE", help="go on from this model")
     groups["tests"].add_argument("--testing", **SWITCH, help="only play --episodes games (10000)")

@@ -4,6 +4,7 @@ import contextlib
 import json
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from netsecgame.attack.arena import Arena, Series
 from netsecgame.experiments.replay.recorder import Recorder
@@ -16,22 +17,19 @@ from netsecgame.game_components import GameState
 class ActionLog:
     """A full disk ends the log, not the training; `problem` then says so."""
 
-    def __init__(self, path: Path, arena: Arena) -> None:
+    def __init__(self, path: Path) -> None:
         self.path = claim(path)
         self.problem: str | None = None
         self._file = self.path.open("w", encoding="utf-8")
-        self._scene = arena.scene
-        self._recorder = Recorder(arena)
-        self._first_line_only = {"setting": self._recorder.setting.model_dump()}
-        self._reader = StateReader(self._recorder.translator)
+        self._arena: Arena | None = None
         self._state = GameState(), GameState().as_json()
 
     def write(self, series: Series) -> None:
         """Log the step that `series` has just played, before anything is learned from it."""
         if self.problem:
             return
-        line = {"format": FORMAT, **self._first_line_only, **self._recorder.describe(series)}
-        self._first_line_only = {}
+        setting = {} if series.arena is self._arena else {"setting": self._enter(series.arena)}
+        line = {"format": FORMAT, **setting, **self._recorder.describe(series)}
         with self._noting_failure():
             # The state is already JSON, so it goes in before the closing brace.
             self._file.write(f'{json.dumps(line)[:-1]}, "state": {self._state_json()}}}\n')
@@ -39,6 +37,13 @@ class ActionLog:
     def close(self) -> None:
         with self._noting_failure():
             self._file.close()
+
+    def _enter(self, arena: Arena) -> dict[str, Any]:
+        """Go on in another network, and return its setting."""
+        self._arena, self._scene = arena, arena.scene
+        self._recorder = Recorder(arena)
+        self._reader = StateReader(self._recorder.translator)
+        return self._recorder.setting.model_dump()
 
     def _state_json(self) -> str:
         """Many steps teach the attacker nothing, and its state is most of a line."""

@@ -9,19 +9,26 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from netsecgame.attack.arena import Arena
-from netsecgame.attack.model import Model
-from netsecgame.attack.model_file import MODEL_FOLDER, load_model
+from netsecgame.attack.arena import Arena, pool_of
+from netsecgame.attack.model import Model, StoredScenario
+from netsecgame.attack.model_file import MODEL_FOLDER, check_storable, load_model
 from netsecgame.attack.settings import REWARDS, Settings, choose_settings
 from netsecgame.defense.names import is_built_in
 from netsecgame.errors import InputError
 from netsecgame.files import check_destination, numbered, safe_name
-from netsecgame.scenario.loading import DEFAULT_SCENARIO, ScenarioSource, load_scenario
+from netsecgame.scenario.loading import (
+    DEFAULT_SCENARIO,
+    PoolSource,
+    load_scenario,
+    load_scenarios,
+    pool_name,
+)
 from netsecgame.scenario.model import Scenario
 
 PathLike = str | os.PathLike[str]
 
 TESTING_EPISODES = 10_000
+_MOST_NOTICES = 3  # about the networks of a pool
 _TRAINING_ONLY = ("model_out", "store_models_every", "early_stop_threshold")
 _IDLE_IN_TESTING = (
     *("alpha", "update", "gamma", "epsilon_start", "epsilon_end", "epsilon_max_episodes"),
@@ -31,7 +38,7 @@ _IDLE_IN_TESTING = (
 
 @dataclass(frozen=True)
 class Job:
-    arena: Arena
+    arenas: list[Arena]  # several for a pool
     model: Model  # with this run's settings and scenario
     previous: Model | None  # as it was stored; the two share a table
     previous_path: Path | None
@@ -50,15 +57,15 @@ def checkpoint_path(model_out: Path, episodes: int | str) -> Path:
     return model_out.with_stem(f"{model_out.stem}-episodes-{episodes}")
 
 
-def stored_scenario(model: Model) -> Scenario:
+def stored_scenarios(model: Model) -> list[Scenario]:
     try:
-        return load_scenario(model.scenario, model.scenario_name)
+        return [load_scenario(fields, name) for name, fields in model.scenarios]
     except InputError as error:
         raise InputError(f"--previous_model holds a damaged scenario ({error})") from None
 
 
 def prepare(
-    scenario: ScenarioSource | None,
+    scenario: PoolSource | None,
     previous_model: PathLike | None,
     testing: bool,
     model_out: PathLike | None,
@@ -71,22 +78,21 @@ def prepare(
     previous = None if previous_model is None else load_model(previous_model)
     defaults = {"episodes": TESTING_EPISODES} if testing else {}
     settings = choose_settings({**defaults, **given}, previous.settings if previous else None)
-    if scenario is None and previous:
-        loaded = stored_scenario(previous)
-    else:
-        loaded = load_scenario(DEFAULT_SCENARIO if scenario is None else scenario)
+    name, scenarios = _choose_scenarios(scenario, previous)
     if "defender" not in given and not is_built_in(settings.defender):
         raise InputError(
             f"{previous_model}: its defender is code, which a model never starts; "
             f"if you trust it, add --defender {shlex.quote(settings.defender)}"
         )
-    arena = Arena(loaded, settings.defender)
-    settings = settings.model_copy(update={"defender": arena.defender.strategy.name})
-    game = {"settings": settings, "scenario_name": loaded.name, "scenario": loaded.as_dict()}
-    model = dataclasses.replace(previous, **game) if previous else Model(**game)  # type: ignore[arg-type]
+    arenas = pool_of(scenarios, settings.defender)
+    settings = settings.model_copy(update={"defender": arenas[0].defender.strategy.name})
+    game = {"settings": settings, "scenario_name": name, **_as_stored(scenarios)}
+    model = dataclasses.replace(previous, **game) if previous else Model(**game)
 
     notices = list(_check_testing(settings, {**given, "model_out": model_out}) if testing else ())
-    notices += arena_notices(arena)
+    notices += _pool_notices(arenas)
+    if previous and testing:
+        notices += _overlap_notices(previous, model)
     if previous and not testing and settings.epsilon_start != previous.settings.epsilon_start:
         model.restarted_at = model.episodes
         notices.append(f"epsilon_start changed: exploring anew from {settings.epsilon_start}")
@@ -97,7 +103,7 @@ def prepare(
         actions_out = Path(actions_folder, f"{stem}-actions.jsonl")
         check_destination(actions_out, overwrite=True)
     return Job(
-        arena=arena,
+        arenas=arenas,
         model=model,
         previous=previous,
         previous_path=None if previous_model is None else Path(previous_model),
@@ -121,6 +127,45 @@ def arena_notices(arena: Arena) -> Iterator[str]:
         yield f"{strategy.name} is stepped from Python, some 50 times slower than a function"
 
 
+def _choose_scenarios(
+    source: PoolSource | None, previous: Model | None
+) -> tuple[str, list[Scenario]]:
+    if source is None and previous:
+        return previous.scenario_name, stored_scenarios(previous)
+    source = DEFAULT_SCENARIO if source is None else source
+    scenarios = load_scenarios(source)
+    return pool_name(source, scenarios), scenarios
+
+
+def _as_stored(scenarios: list[Scenario]) -> dict[str, Any]:
+    if len(scenarios) == 1:
+        return {"scenario": scenarios[0].as_dict(), "pool": []}
+    return {"scenario": {}, "pool": [StoredScenario(s.name, s.as_dict()) for s in scenarios]}
+
+
+def _pool_notices(arenas: list[Arena]) -> list[str]:
+    notices = list(dict.fromkeys(notice for arena in arenas for notice in arena_notices(arena)))
+    if len(notices) > _MOST_NOTICES:
+        notices[_MOST_NOTICES:] = [f"and {len(notices) - _MOST_NOTICES} more such notes"]
+    return notices
+
+
+def _overlap_notices(trained: Model, tested: Model) -> Iterator[str]:
+    """A test on another pool is taken for a test on unseen networks."""
+    known = _games(trained)
+    seen = sum(game in known for game in _games(tested))
+    if tested.pool and seen and _games(tested) != known:
+        yield f"the model was trained on {seen} of these {len(tested.pool)} networks"
+
+
+def _games(model: Model) -> list[dict[str, Any]]:
+    """Of each scenario, the fields that bear on play."""
+    return [
+        {name: value for name, value in fields.items() if name not in ("description", "catalogue")}
+        for _, fields in model.scenarios
+    ]
+
+
 def _check_testing(settings: Settings, given: Mapping[str, Any]) -> Iterator[str]:
     for name in _TRAINING_ONLY:
         if given.get(name) is not None:
@@ -132,14 +177,7 @@ def _check_testing(settings: Settings, given: Mapping[str, Any]) -> Iterator[str
 
 
 def _changes(old: Model, new: Model) -> Iterator[str]:
-    fields = (name for name in new.scenario if name not in ("description", "catalogue"))
-    if differing := [name for name in fields if old.scenario.get(name) != new.scenario[name]]:
-        same_name = old.scenario_name == new.scenario_name
-        how = (
-            f"({', '.join(differing)})"
-            if same_name
-            else f"from {old.scenario_name} to {new.scenario_name}"
-        )
+    if how := _how_scenarios_differ(old, new):
         yield f"the scenario changed {how}"
     for name in ("defender", "objective", *REWARDS, "gamma"):
         before, after = getattr(old.settings, name), getattr(new.settings, name)
@@ -147,8 +185,20 @@ def _changes(old: Model, new: Model) -> Iterator[str]:
             yield f"{name} changed from {before} to {after}"
 
 
+def _how_scenarios_differ(old: Model, new: Model) -> str:
+    before, after = _games(old), _games(new)
+    pairs = zip(before, after, strict=False)
+    differing = [name for then, now in pairs for name in now if then.get(name) != now[name]]
+    if len(before) != len(after):
+        differing = [f"from {len(before)} to {len(after)} networks"]
+    if differing and old.scenario_name != new.scenario_name:
+        return f"from {old.scenario_name} to {new.scenario_name}"
+    return f"({', '.join(dict.fromkeys(differing))})" if differing else ""
+
+
 def _destination(model: Model, model_out: PathLike | None, overwrite: bool) -> Path:
     settings = model.settings
+    check_storable(model)
     if model_out is None:
         label = "-".join(
             filter(None, (model.scenario_name, settings.defender, settings.experiment_id))

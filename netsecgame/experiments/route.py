@@ -1,6 +1,7 @@
 """The route that an attacker takes, told through one typical game."""
 
 import itertools
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -42,10 +43,11 @@ def route_of(series: Series, episode: int) -> Route:
         )
         position += times
     outcome = arena.outcome().name.lower().replace("_", " ")
-    return Route(outcome=outcome, length=len(moves), steps=steps)
+    network = arena.scenario.name if len(series.arenas) > 1 else ""
+    return Route(network=network, outcome=outcome, length=len(moves), steps=steps)
 
 
-def typical_route(arena: Arena, model: Model) -> Route:
-    series = Series(arena, model, Purpose.EXAMPLE, kept=GAMES)
+def typical_route(arenas: Sequence[Arena], model: Model) -> Route:
+    series = Series(arenas, model, Purpose.EXAMPLE, kept=GAMES)
     played = len(list(series.sample(GAMES)))
     return route_of(series, typical_episode(series.endings[:played]))

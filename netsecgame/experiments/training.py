@@ -8,21 +8,21 @@ from statistics import fmean
 from typing import Any
 
 from netsecgame.attack import arena
-from netsecgame.attack.arena import Arena, Purpose, Series
+from netsecgame.attack.arena import Purpose, Series, pool_of
 from netsecgame.attack.model import Model
 from netsecgame.attack.model_file import save_model
 from netsecgame.attack.scores import Score
 from netsecgame.attack.table import QTable
 from netsecgame.defense.names import is_built_in
-from netsecgame.errors import InputError
+from netsecgame.errors import InputError, printable
 from netsecgame.experiments.action_log import ActionLog
-from netsecgame.experiments.job import Job, PathLike, checkpoint_path, prepare, stored_scenario
+from netsecgame.experiments.job import Job, PathLike, checkpoint_path, prepare, stored_scenarios
 from netsecgame.experiments.metrics import score_metrics
 from netsecgame.experiments.observer import Observer
 from netsecgame.experiments.result import TrainingResult
 from netsecgame.experiments.route import typical_route
 from netsecgame.game.moves import Outcome
-from netsecgame.scenario.loading import ScenarioSource
+from netsecgame.scenario.loading import PoolSource
 from netsecgame.tracking.store import choose_uri, redact
 from netsecgame.tracking.tracker import RunDescription, Tracker
 
@@ -30,7 +30,7 @@ TRUST_GAMES = 1_000
 
 
 def train(
-    scenario: ScenarioSource | None = None,
+    scenario: PoolSource | None = None,
     *,
     previous_model: PathLike | None = None,
     testing: bool = False,
@@ -50,7 +50,7 @@ def train(
         observer.notice(notice)
     if not arena.is_compiled():
         observer.notice("compiling the game, which takes some 15 seconds, once")
-    Series(job.arena, job.model, Purpose.EXAMPLE).finish(1)
+    Series(job.arenas, job.model, Purpose.EXAMPLE).finish(1)
     with observer.working():
         return _Run(job, observer, choose_uri(tracking_uri)).carry_out()
 
@@ -60,7 +60,7 @@ class _Run:
         self.job, self.observer = job, observer
         self.model, self.settings = job.model, job.model.settings
         self.result = TrainingResult(job.model, job.previous_path, job.testing)
-        self.log = ActionLog(job.actions_out, job.arena) if job.actions_out else None
+        self.log = ActionLog(job.actions_out) if job.actions_out else None
         self.tracker = _open_tracker(job, uri)
         self._reported: set[str] = set()
 
@@ -87,7 +87,7 @@ class _Run:
         for change in self.job.changes:
             self.observer.notice(f"{change} since the model was trained")
         self._final_test(Purpose.TESTING, self.settings.episodes)
-        self.model.route = typical_route(self.job.arena, self.model)
+        self.model.route = typical_route(self.job.arenas, self.model)
 
     def _train(self, path: Path) -> None:
         result = self.result
@@ -95,7 +95,7 @@ class _Run:
             self._restart(self.job.previous)
         try:
             self._learn(path)
-            self.model.route = typical_route(self.job.arena, self.model)
+            self.model.route = typical_route(self.job.arenas, self.model)
         finally:
             result.path = self._save(path)
             self.tracker.log_file(result.path)
@@ -109,7 +109,7 @@ class _Run:
         model, settings, result = self.model, self.settings, self.result
         steps_before = model.steps
         first, end = model.episodes, model.episodes + settings.episodes
-        series, note = Series(self.job.arena, model, Purpose.TRAINING), ""
+        series, note = Series(self.job.arenas, model, Purpose.TRAINING), ""
         periods = [period for period in (settings.test_each, settings.store_models_every) if period]
         while model.episodes < end and not self.observer.stop.is_set() and not result.stopped_early:
             goal = min([end, *((model.episodes // period + 1) * period for period in periods)])
@@ -117,7 +117,7 @@ class _Run:
             series.advance(goal, self.log.write if self.log else None)
             result.train_seconds += time.thread_time() - began
             if _is_due(model.episodes, settings.store_models_every):
-                model.route = typical_route(self.job.arena, model)
+                model.route = typical_route(self.job.arenas, model)
                 self._save(checkpoint_path(path, model.episodes))
             if _is_due(model.episodes, settings.test_each) and model.episodes < end:
                 note = self._test_round(series)
@@ -133,12 +133,12 @@ class _Run:
         runnable = old.settings.defender == self.settings.defender or is_built_in(
             old.settings.defender
         )
-        old_arena = Arena(stored_scenario(old), old.settings.defender if runnable else "none")
+        old_arenas = pool_of(stored_scenarios(old), old.settings.defender if runnable else "none")
         then, now = (
             fmean(
                 end == Outcome.WON for end in Series(place, old, Purpose.TRUST).sample(TRUST_GAMES)
             )
-            for place in (old_arena, self.job.arena)
+            for place in (old_arenas, self.job.arenas)
         )
         self.model.trust = min(now / then, 1.0) if then else 0.0
         self.model.restarted_at = self.model.episodes
@@ -178,7 +178,7 @@ class _Run:
 
     def _play(self, model: Model, purpose: Purpose, episodes: int, label: str = "") -> Score | None:
         """Greedy games, or None if they were interrupted."""
-        series = Series(self.job.arena, model, purpose)
+        series = Series(self.job.arenas, model, purpose)
         logged = self.log and self.job.testing and model is self.model
         while series.episode < episodes:
             if self.observer.stop.is_set():
@@ -228,6 +228,7 @@ def _open_tracker(job: Job, uri: str) -> Tracker:
     model, settings = job.model, job.model.settings
     params = settings.model_dump() | {
         "scenario": model.scenario_name,
+        "networks": len(job.arenas),
         "testing": job.testing,
         "previous_model": job.previous_path,
         "first_episode": model.episodes,
@@ -238,5 +239,10 @@ def _open_tracker(job: Job, uri: str) -> Tracker:
     if settings.experiment_id:
         name += f". ID {settings.experiment_id}"
     tracker = Tracker(uri, RunDescription(settings.experiment_name, name, params, model.run_id))
-    tracker.log_text("scenario.yaml", job.arena.scenario.as_yaml())
+    scenarios = [each.scenario for each in job.arenas]
+    if model.pool:
+        documents = (f"--- # {printable(each.name)}\n{each.as_yaml()}" for each in scenarios)
+        tracker.log_text("pool.yaml", "".join(documents))
+    else:
+        tracker.log_text("scenario.yaml", scenarios[0].as_yaml())
     return tracker

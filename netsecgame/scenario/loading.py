@@ -65,6 +65,15 @@ def load_scenarios(source: PoolSource) -> list[Scenario]:
     return scenarios
 
 
+def pool_name(source: PoolSource, scenarios: Sequence[Scenario]) -> str:
+    """What to call the `scenarios` that were loaded from `source`."""
+    if len(scenarios) == 1:
+        return scenarios[0].name
+    if isinstance(source, str | os.PathLike):
+        return Path(source).resolve().name
+    return f"a pool of {len(scenarios)}"
+
+
 def generate_scenario(hosts: int, seed: int = 0) -> Scenario:
     """A winnable enterprise network of 10 to 5,000 hosts. One size and seed give one network."""
     from netsecgame.scenario.generator.network import generate_fields  # networkx is slow to import
