@@ -15,7 +15,7 @@ class Estimate(NamedTuple):
         return Estimate(*(factor * number for number in self))
 
 
-def share(hits: int, total: int) -> Estimate:
+def share(hits: float, total: float) -> Estimate:
     """Wilson's interval, which stays honest at 0 and 1."""
     centre = hits + _Z**2 / 2
     half = _Z * math.sqrt(hits * (total - hits) / total + _Z**2 / 4)
