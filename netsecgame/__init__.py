@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from netsecgame.errors import InputError as InputError
     from netsecgame.experiments.evaluation.evaluate import evaluate as evaluate
     from netsecgame.experiments.hardening.harden import harden as harden
+    from netsecgame.experiments.study.study import study as study
     from netsecgame.experiments.sweep.sweep import sweep as sweep
     from netsecgame.experiments.training import train as train
     from netsecgame.game.api import Game as Game
@@ -33,6 +34,7 @@ _NAMES = {
     "errors": "InputError",
     "experiments.evaluation.evaluate": "evaluate",
     "experiments.hardening.harden": "harden",
+    "experiments.study.study": "study",
     "experiments.sweep.sweep": "sweep",
     "experiments.training": "train",
     "game.api": "Game",

@@ -18,6 +18,7 @@ COMMANDS = {
     "harden": "choose the sensors that would do the most, and write the new scenario",
     "replay": "step through a stored episode, in the terminal or as a page",
     "sweep": "train over a grid of seeds, scenarios, defenders and settings",
+    "study": "measure the fusion rules' precision and recall on generated sensors",
     "scenario": "list, show, check or generate scenarios",
     "ui": "open MLflow's pages on the runs",
 }

@@ -15,6 +15,7 @@ from netsecgame.attack.model_file import MODEL_FOLDER, check_storable, load_mode
 from netsecgame.attack.settings import REWARDS, Settings, choose_settings
 from netsecgame.defense.names import is_built_in
 from netsecgame.errors import InputError
+from netsecgame.experiments.destinations import PathLike
 from netsecgame.files import check_destination, numbered, safe_name
 from netsecgame.scenario.loading import (
     DEFAULT_SCENARIO,
@@ -24,8 +25,6 @@ from netsecgame.scenario.loading import (
     pool_name,
 )
 from netsecgame.scenario.model import Scenario
-
-PathLike = str | os.PathLike[str]
 
 TESTING_EPISODES = 10_000
 _MOST_NOTICES = 3  # about the networks of a pool

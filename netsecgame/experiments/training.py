@@ -16,7 +16,8 @@ from netsecgame.attack.table import QTable
 from netsecgame.defense.names import is_built_in
 from netsecgame.errors import InputError, printable
 from netsecgame.experiments.action_log import ActionLog
-from netsecgame.experiments.job import Job, PathLike, checkpoint_path, prepare, stored_scenarios
+from netsecgame.experiments.destinations import PathLike
+from netsecgame.experiments.job import Job, checkpoint_path, prepare, stored_scenarios
 from netsecgame.experiments.metrics import score_metrics
 from netsecgame.experiments.observer import Observer
 from netsecgame.experiments.result import TrainingResult

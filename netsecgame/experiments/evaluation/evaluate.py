@@ -6,14 +6,14 @@ from typing import Any
 from netsecgame.analysis.survey import Survey
 from netsecgame.attack.settings import validate
 from netsecgame.defense.names import DefenderSource
+from netsecgame.experiments.destinations import PathLike, check_destinations
 from netsecgame.experiments.evaluation import lineup
 from netsecgame.experiments.evaluation.assessment import Protocol, assess
-from netsecgame.experiments.evaluation.files import Shelf, check_destinations, write_files
+from netsecgame.experiments.evaluation.files import Shelf, write_files
 from netsecgame.experiments.evaluation.options import DEFAULT_FALSE_ALARM_BUDGET, Options
 from netsecgame.experiments.evaluation.results import LEARNER, Evaluation
 from netsecgame.experiments.evaluation.runs import log_assessment
 from netsecgame.experiments.evaluation.workers import Workers
-from netsecgame.experiments.job import PathLike
 from netsecgame.experiments.observer import Observer
 from netsecgame.scenario.loading import DEFAULT_SCENARIO, ScenarioSource, load_scenario
 from netsecgame.tracking.store import choose_uri, redact

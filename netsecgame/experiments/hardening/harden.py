@@ -10,6 +10,7 @@ from netsecgame.attack.arena import Arena
 from netsecgame.attack.settings import validate
 from netsecgame.defense.names import DefenderSource
 from netsecgame.errors import InputError
+from netsecgame.experiments.destinations import PathLike
 from netsecgame.experiments.evaluation import lineup
 from netsecgame.experiments.evaluation.alarms import false_alarms_per_1000
 from netsecgame.experiments.evaluation.assessment import Protocol, assess
@@ -18,7 +19,6 @@ from netsecgame.experiments.evaluation.results import Assessment, Attacker
 from netsecgame.experiments.evaluation.runs import log_assessment
 from netsecgame.experiments.evaluation.workers import Workers
 from netsecgame.experiments.hardening.search import Candidate, Choice, Search
-from netsecgame.experiments.job import PathLike
 from netsecgame.experiments.observer import Observer
 from netsecgame.scenario.loading import DEFAULT_SCENARIO, ScenarioSource, load_scenario
 from netsecgame.tracking.store import choose_uri, redact

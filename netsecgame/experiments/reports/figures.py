@@ -17,6 +17,18 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from netsecgame.errors import InputError, printable
 from netsecgame.experiments.reports.labels import Point, label_points
+from netsecgame.experiments.reports.style import (
+    COLOURS,
+    DASHES,
+    GREY,
+    INK,
+    MARKERS,
+    WIDTH,
+    add_legend,
+    add_panels,
+    add_title,
+    short_name,
+)
 from netsecgame.primitives.intervals import Estimate
 
 if TYPE_CHECKING:
@@ -30,17 +42,10 @@ _UNDATED: dict[str, dict[str, None]] = {
     ".pdf": {"CreationDate": None},
     ".png": {},
 }
-# Okabe and Ito's colours, which the colour-blind can tell apart; shapes and dashes back them up.
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
-_MARKERS = ("o", "s", "^", "D", "v", "P", "h")
-_DASHES = ("-", "--", "-.", ":")
-_INK, _GREY, _FAINT = "#222222", "#666666", "#e6e6e6"
-_RING: dict[str, Any] = {"marker": "o", "ms": 12, "mfc": "none", "color": _INK, "ls": ""}
-_BUDGET: dict[str, Any] = {"color": _GREY, "linestyle": "--", "linewidth": 1}
-_WIDTH = 9.6  # inches
+_RING: dict[str, Any] = {"marker": "o", "ms": 12, "mfc": "none", "color": INK, "ls": ""}
+_BUDGET: dict[str, Any] = {"color": GREY, "linestyle": "--", "linewidth": 1}
 _MAX_SHARING = 4  # more bands than this in one panel hide each other
 _PANELS_A_ROW = 5
-_LONGEST_NAME = 40
 
 
 def check_format(path: Path) -> None:
@@ -70,8 +75,8 @@ def trade_off(evaluation: "Evaluation") -> Figure:
     styles = _family_styles(evaluation)
     key = _key(evaluation, styles)
     key_height = 0.22 * math.ceil(len(key) / _PANELS_A_ROW)
-    figure = Figure((_WIDTH, 4.7 + key_height))
-    strongest, insider = _panels(figure, 1, 2, top=0.65, bottom=0.65 + key_height, gap=0.08)
+    figure = Figure((WIDTH, 4.7 + key_height))
+    strongest, insider = add_panels(figure, 1, 2, top=0.65, bottom=0.65 + key_height, gap=0.08)
     panels: list[tuple[Axes, str, Callable[[Assessment], Estimate]]] = [
         (strongest, "The strongest attacker that starts blind", lambda each: each.wins),
         (insider, "The insider, who knows the network", lambda each: each.attempts[INSIDER].wins),
@@ -90,8 +95,8 @@ def trade_off(evaluation: "Evaluation") -> Figure:
         label_points(axes, points)
     strongest.set_ylabel("Win rate (%), with 95% intervals", fontsize=9)
     insider.tick_params(labelleft=False)
-    _title(figure, f"{_name(evaluation.scenario.name)}: lower and further left is better")
-    _legend(figure, key, loc="lower center", ncols=_PANELS_A_ROW)
+    add_title(figure, f"{short_name(evaluation.scenario.name)}: lower and further left is better")
+    add_legend(figure, key, loc="lower center", ncols=_PANELS_A_ROW)
     return figure
 
 
@@ -105,31 +110,33 @@ def learning_curves(curves: Mapping[str, Curve], title: str = "") -> Figure:
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     figure.supxlabel("Training episodes", fontsize=9, y=0.08 / figure.get_figheight())
     figure.supylabel("Win rate (%)", fontsize=9, x=0.12 / figure.get_figwidth())
-    _title(figure, printable(title))
+    add_title(figure, printable(title))
     return figure
 
 
 def _overlaid(curves: Mapping[str, Curve]) -> Figure:
     key_height = 0.22 * (1 + (len(curves) > 3))
     figure = Figure((6.4, 4 + key_height))
-    (axes,) = _panels(figure, 1, 1, top=0.4 + key_height, bottom=0.55, gap=0)
+    (axes,) = add_panels(figure, 1, 1, top=0.4 + key_height, bottom=0.55, gap=0)
     key: dict[str, Artist] = {
         label: _draw_curve(axes, curve, colour, dashes)
-        for (label, curve), colour, dashes in zip(curves.items(), _COLOURS, _DASHES, strict=False)
+        for (label, curve), colour, dashes in zip(curves.items(), COLOURS, DASHES, strict=False)
     }
     above = {"bbox_to_anchor": (0, 1), "bbox_transform": axes.transAxes, "borderaxespad": 0}
-    _legend(figure, key, loc="lower left", ncols=3 if len(key) == 3 else 2, **above)
+    add_legend(figure, key, loc="lower left", ncols=3 if len(key) == 3 else 2, **above)
     return figure
 
 
 def _side_by_side(curves: Mapping[str, Curve]) -> Figure:
     rows = math.ceil(len(curves) / _PANELS_A_ROW)
     columns = math.ceil(len(curves) / rows)
-    figure = Figure((_WIDTH, 0.9 + 1.55 * rows))
-    panels = _panels(figure, rows, columns, top=0.6, bottom=0.55, gap=0.2, count=len(curves))
+    figure = Figure((WIDTH, 0.9 + 1.55 * rows))
+    panels = add_panels(figure, rows, columns, top=0.6, bottom=0.55, gap=0.2, count=len(curves))
     for number, (axes, (label, curve)) in enumerate(zip(panels, curves.items(), strict=True)):
-        _draw_curve(axes, curve, _COLOURS[0], "-")
-        axes.set_title(_name(label, 130 // columns), fontsize=8.5, y=1, pad=3, parse_math=False)
+        _draw_curve(axes, curve, COLOURS[0], "-")
+        axes.set_title(
+            short_name(label, 130 // columns), fontsize=8.5, y=1, pad=3, parse_math=False
+        )
         axes.set_yticks([0, 50, 100])
         axes.tick_params(
             labelleft=number % columns == 0, labelbottom=number + columns >= len(curves)
@@ -150,12 +157,12 @@ def _along_the_curve(each: "Assessment") -> tuple[float, float]:
 
 
 def _family_styles(evaluation: "Evaluation") -> dict[str, dict[str, Any]]:
-    looks = zip(itertools.cycle(_COLOURS), itertools.cycle(_MARKERS))
+    looks = zip(itertools.cycle(COLOURS), itertools.cycle(MARKERS))
     styles: dict[str, dict[str, Any]] = {}
     for each in evaluation.assessments:
         if each.baseline or each.family == "none":
             styles[each.family] = {
-                "color": _GREY,
+                "color": GREY,
                 "marker": "X" if each.baseline else ".",
                 "ls": "",
             }
@@ -188,7 +195,7 @@ def _draw_family(
     axes.vlines(xs, [y.low for y in rates], [y.high for y in rates], colour, lw=0.8, alpha=0.6)
     axes.plot(xs, ys, linewidth=1.2, markersize=6, mec="white", mew=0.5, **style)
     return [
-        Point(_name(each.defender), x, y, colour)
+        Point(short_name(each.defender), x, y, colour)
         for each, x, y in zip(members, xs, ys, strict=True)
     ]
 
@@ -211,41 +218,3 @@ def _false_alarm_axis(axes: Axes, evaluation: "Evaluation") -> None:
     if budget < math.inf:
         axes.axvline(budget, **_BUDGET)
         axes.axvspan(budget, 10**last, color="#f5f5f5", zorder=0)
-
-
-def _panels(
-    figure: Figure, rows: int, columns: int, top: float, bottom: float, gap: float, count: int = 0
-) -> list[Axes]:
-    """Margins are in inches. A layout engine would draw everything twice, and move the labels."""
-    width, height = figure.get_size_inches()
-    edges = {"left": 0.7 / width, "right": 1 - 0.25 / width, "top": 1 - top / height}
-    grid = figure.add_gridspec(
-        rows, columns, bottom=bottom / height, wspace=gap, hspace=0.3, **edges
-    )
-    panels = [figure.add_subplot(grid[number]) for number in range(count or rows * columns)]
-    for axes in panels:
-        axes.set_ylim(-5, 105)
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.spines[["left", "bottom"]].set_color(_GREY)
-        axes.tick_params(labelsize=8, color=_GREY, length=2.5)
-        axes.grid(axis="y", color=_FAINT, linewidth=0.6)
-        axes.set_axisbelow(True)
-    return panels
-
-
-def _title(figure: Figure, title: str) -> None:
-    width, height = figure.get_size_inches()
-    figure.text(0.7 / width, 1 - 0.28 / height, title, size=11, weight="bold", parse_math=False)
-
-
-def _legend(figure: Figure, key: Mapping[str, Artist], **placement: Any) -> None:
-    # The names go in afterwards, as matplotlib drops those that begin with an underscore.
-    legend = figure.legend(key.values(), ["-"] * len(key), frameon=False, fontsize=8, **placement)
-    for text, name in zip(legend.get_texts(), key, strict=True):
-        text.set(text=_name(name), parse_math=False)
-
-
-def _name(name: str, longest: int = _LONGEST_NAME) -> str:
-    """Cut in the middle, since a path differs from its neighbours at the end."""
-    name, half = printable(name), longest // 2
-    return name if len(name) <= longest else f"{name[: half - 1]}…{name[-half:]}"

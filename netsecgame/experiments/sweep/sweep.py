@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 
 from netsecgame.attack.settings import Settings, validate
 from netsecgame.errors import InputError, StoppedError
-from netsecgame.experiments.job import PathLike
+from netsecgame.experiments.destinations import PathLike
 from netsecgame.experiments.observer import Observer
 from netsecgame.experiments.sweep.cell import Cell, Failure, Measures
 from netsecgame.experiments.sweep.folder import Folder

@@ -21,6 +21,13 @@ class Experiment(NamedTuple):
     def configuration(self, point: str) -> Configuration:
         return Configuration.read({**self.fixed, self.varied: point})
 
+    def constants(self) -> dict[str, str]:
+        """Every parameter that is in force and is not varied."""
+        values = {name: each.default for name, each in PARAMETERS.items() if each.default}
+        if "benign_events" in (self.varied, *self.fixed):
+            del values["sensors_per_benign"]
+        return {name: v for name, v in (values | dict(self.fixed)).items() if name != self.varied}
+
     def with_changes(self, changes: Mapping[str, tuple[str, ...]]) -> "Experiment":
         """Values of the varied parameter replace the points. Any other takes a single value."""
         fixed = dict(self.fixed)
