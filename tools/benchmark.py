@@ -20,6 +20,7 @@ from pathlib import Path
 from typing import Any
 
 SAMPLES = 5
+MIFD_GRIDS = "prob3,prob2,beta,imprec,base"
 Row = tuple[str, float, str]  # what, how much, and the unit
 
 
@@ -160,6 +161,8 @@ def commands() -> Iterator[Row]:
         "nsg inspect": ("inspect",),
         "nsg scenario check": ("scenario", "check"),
         "nsg scenario check: 5,000 hosts": ("scenario", "check", "large.yaml"),
+        "nsg study: the four experiments": ("study", MIFD_GRIDS, *untracked),
+        "nsg study: the same, sampled": ("study", MIFD_GRIDS, "--sampled", *untracked),
         "nsg --help": ("--help",),
         "nsg train: some 25 million steps": ("train", "--episodes", "1000000"),
         "nsg train: some 125 million steps": ("train", "--episodes", "5000000"),

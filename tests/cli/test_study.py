@@ -25,7 +25,7 @@ def test_a_lone_attack_gives_the_figures_worked_out_by_hand(nsg):
 def test_one_seed_gives_one_result_whatever_the_other_points(sampled):
     def rows(points, seed):
         options = {"settings": 5, "seed": seed, "sampled": sampled}
-        return netsecgame.study("beta", virtual_samples=points, **options).rows[-8:]
+        return netsecgame.study(["beta"], virtual_samples=points, **options).rows[-8:]
 
     assert rows([100, 10], 1) == rows(10, 1) != rows(10, 2)
 

@@ -22,7 +22,7 @@ from netsecgame.tracking.tracker import Point, RunDescription, Tracker, tracked
 
 
 def study(
-    name: str = ALL,
+    name: Iterable[str] | str = ALL,
     *,
     sampled: bool = False,
     rules: Iterable[str] | str = MAIN_RULES,
@@ -37,7 +37,7 @@ def study(
 
     A parameter takes a flag's text, a number, or a list of either.
     """
-    observer = observer or Observer()
+    observer, name = observer or Observer(), name if isinstance(name, str) else ",".join(name)
     for option in options.keys() - (known := [*PARAMETERS, *Options.model_fields]):
         raise InputError(f"unknown setting {option!r}; {suggest(option, known)}")
     experiments = choose_experiments(name, {p: options.pop(p) for p in PARAMETERS if p in options})
