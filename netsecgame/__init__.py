@@ -6,8 +6,11 @@ Names are imported on first use, so that a command pays only for what it needs.
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from netsecgame.registration import register_when_imported
+
 if TYPE_CHECKING:
     from netsecgame.attack.model_file import load_model as load_model
+    from netsecgame.envs.parallel import parallel_env as parallel_env
     from netsecgame.errors import InputError as InputError
     from netsecgame.experiments.evaluation.evaluate import evaluate as evaluate
     from netsecgame.experiments.hardening.harden import harden as harden
@@ -31,6 +34,7 @@ if TYPE_CHECKING:
 
 _NAMES = {
     "attack.model_file": "load_model",
+    "envs.parallel": "parallel_env",
     "errors": "InputError",
     "experiments.evaluation.evaluate": "evaluate",
     "experiments.hardening.harden": "harden",
@@ -44,6 +48,8 @@ _NAMES = {
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
 __all__ = list(_HOMES)
+
+register_when_imported()
 
 
 def __getattr__(name: str) -> Any:

@@ -11,11 +11,12 @@ from typing import NamedTuple
 from netsecgame.analysis.cheapest import cheapest
 from netsecgame.analysis.risk import Risks
 from netsecgame.analysis.survey import Prospect, Survey
-from netsecgame.attack.arena import Arena, Purpose, Series
+from netsecgame.attack.arena import Arena, Series
 from netsecgame.attack.model import Model
 from netsecgame.attack.script import WAIT, Opening, Script, new_script
 from netsecgame.game import threshold
 from netsecgame.game.moves import Move, Outcome
+from netsecgame.game.seeds import Purpose
 
 _REHEARSALS = 4_000  # of each schedule, shared out among the openings
 _MIN_REHEARSALS = 200
@@ -41,14 +42,14 @@ class Insider:
         candidates = [self._routes(prospect) for prospect in prospects]
         if self._spec.window > 1 or self._audited or not self._risks.exact:
             routes = list(map(self._best_rehearsed, prospects, candidates))
-            return Plan(self._survey.script(routes), None)
+            return Plan(new_script(self._survey.openings, routes), None)
         routes = [max(each, key=self._unseen, default=[]) for each in candidates]
         chance = sum(
             prospect.opening.share * self._unseen(route)
             for prospect, route in zip(prospects, routes, strict=True)
             if route
         )
-        return Plan(self._survey.script(routes), 100 * chance)
+        return Plan(new_script(self._survey.openings, routes), 100 * chance)
 
     def _routes(self, prospect: Prospect) -> list[list[Move]]:
         """The quietest first. The others matter where it leaves no time to wait."""
@@ -81,7 +82,7 @@ class Insider:
         for gap in (window, window * 2 // 3, window // 3, 1):
             yield self._spaced(route, gap)
         # The threshold rule, and a strategy with memory, also connect moves on different hosts.
-        if self._audited or self._arena.defender.monitor.clock["stepped"]:
+        if self._audited or self._arena.defender.stepped:
             widest = (self._spec.max_steps - 1) // max(len(route) - 1, 1)
             for gap in (window, threshold.WINDOW, widest):
                 yield [step for move in route for step in (*[WAIT] * (gap - 1), move)][gap - 1 :]

@@ -35,13 +35,17 @@ def likeness(match: Match, start: Iterable[Fact], goal: Iterable[Fact]) -> list[
     ]
 
 
-def openings(match: Match, seed: int) -> list[Opening]:
-    """Exact where only the starting host is random, and otherwise a sample."""
+def openings(match: Match, seed: int, every_start: bool = False) -> list[Opening]:
+    """Exact where only the starting host is random, and otherwise a sample.
+
+    With `every_start`, starting hosts that are alike do not stand in for one another.
+    """
     player = match.players[0]
     start, goal = (tuple(map(Fact._make, facts.tolist())) for facts in (player.start, player.goal))
     random_host = Fact(FactKind.CONTROL, RANDOM)
-    if any(RANDOM in fact[1:] for fact in (*start, *goal) if fact != random_host or fact in goal):
-        match.seed(np.random.default_rng(seed))
+    varies = any(RANDOM in f[1:] for f in (*start, *goal) if f != random_host or f in goal)
+    if varies or (every_start and len(set(match.scenario.random_start)) > DRAWS):
+        match.seed(seed)
         drawn = Counter(_begin(match) for _ in range(DRAWS))
         return [Opening(count / DRAWS, *facts) for facts, count in drawn.items()]
     if random_host not in start:
@@ -49,7 +53,7 @@ def openings(match: Match, seed: int) -> list[Opening]:
     alike, named = likeness(match, start, goal), {fact.host for fact in goal}
     groups = defaultdict(list)
     for host in match.scenario.random_start:
-        groups[host if host in named else alike[host]].append(host)
+        groups[host if every_start or host in named else alike[host]].append(host)
     found = []
     for hosts in groups.values():
         fixed = tuple(

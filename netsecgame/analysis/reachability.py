@@ -31,7 +31,7 @@ def check(scenario: Scenario, seed: int = 0) -> list[Finding]:
     return [examine(match, draw) for draw in _draws(match, seed)]
 
 
-def examine(match: Match, draw: list[int]) -> Finding:
+def examine(match: Match, draw: int) -> Finding:
     """The episode that `draw` seeds, in a match with no defender and no step limit."""
     finding, limit = _examine(match, draw, unrestricted=False), match.scenario.spec.max_steps
     if finding.route is None:
@@ -44,7 +44,7 @@ def examine(match: Match, draw: list[int]) -> Finding:
     return finding
 
 
-def _draws(match: Match, seed: int) -> Iterator[list[int]]:
+def _draws(match: Match, seed: int) -> Iterator[int]:
     """Fix the player's random start host in turn, and give seeds for whatever else is random."""
     player = match.players[0]
     drawn = (player.start["host"] == RANDOM) & (player.start["kind"] == FactKind.CONTROL)
@@ -53,16 +53,16 @@ def _draws(match: Match, seed: int) -> Iterator[list[int]]:
         player.start["host"][drawn] = host
         facts = np.concatenate([player.start, player.goal])
         varies = RANDOM in facts["host"] or RANDOM in facts["subject"]
-        yield from ([seed, host, draw] for draw in range(DRAWS if varies else 1))
+        yield from range(seed * DRAWS, seed * DRAWS + (DRAWS if varies else 1))
 
 
-def _begin(match: Match, draw: list[int]) -> Intruder:
-    match.seed(np.random.default_rng(draw))
+def _begin(match: Match, draw: int) -> Intruder:
+    match.seed(draw)
     match.begin()
     return Intruder(match)
 
 
-def _examine(match: Match, draw: list[int], unrestricted: bool) -> Finding:
+def _examine(match: Match, draw: int, unrestricted: bool) -> Finding:
     start = _begin(match, draw).footholds()
     graph = explore(match, unrestricted)
     planner = Planner(_begin(match, draw), graph)
@@ -72,7 +72,7 @@ def _examine(match: Match, draw: list[int], unrestricted: bool) -> Finding:
         return Finding(start, None, str(obstacle))
 
 
-def _why_closed(match: Match, draw: list[int], route: list[Move]) -> str:
+def _why_closed(match: Match, draw: int, route: list[Move]) -> str:
     """Why the learner cannot follow a route that the rules allow."""
     scenario, knowledge = match.scenario, _begin(match, draw).knowledge
     goal_hosts = knowledge.goal["host"].tolist()

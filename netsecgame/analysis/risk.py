@@ -55,14 +55,14 @@ class Risks:
 
     def watched(self, traces: Traces) -> list[int]:
         """The hosts on which some sensor could report them."""
-        monitor = self._defender.monitor
-        witnesses = np.diff(monitor.witness_bounds)
-        return [h for h, seen in traces.items() if witnesses[monitor.hosts["post"][h], seen].any()]
+        wiring = self._defender.monitor.wiring
+        witnesses = np.diff(wiring.witness_bounds)
+        return [h for h, seen in traces.items() if witnesses[wiring.hosts["post"][h], seen].any()]
 
     def _cost_on(self, host: int, events: tuple[int, ...]) -> float:
         post = self._defender.posts[host]
         if (post, events) not in self._costs:
-            if self._defender.monitor.clock["stepped"] or len(post.sensors) > _EXACT_SENSORS:
+            if self._defender.stepped or len(post.sensors) > _EXACT_SENSORS:
                 self.exact = False
                 caught = drills.catches(self._defender, [host] * _TRIALS, events, self._seed)
                 unseen = 1 - caught / _TRIALS

@@ -1,18 +1,15 @@
-"""What attackers who know the network work out once, whichever defender they then meet."""
+"""What the insider works out once, whichever defender it then meets."""
 
 import functools
 from typing import NamedTuple
 
 from netsecgame.analysis.bounds import Problem
 from netsecgame.analysis.cheapest import cheapest
-from netsecgame.analysis.openings import openings, seat
 from netsecgame.analysis.options import problem_of
-from netsecgame.analysis.reachability import examine
 from netsecgame.analysis.risk import traces_of
-from netsecgame.attack.script import Opening, Script, new_script
-from netsecgame.game.match import Match
+from netsecgame.analysis.scouting import Scouting
+from netsecgame.attack.script import Opening
 from netsecgame.game.moves import Move
-from netsecgame.game_components import AgentRole
 from netsecgame.scenario.model import Scenario
 
 
@@ -21,32 +18,16 @@ class Prospect(NamedTuple):
 
     opening: Opening
     problem: Problem
-    scouted: list[Move]  # the route of `nsg scenario check`, which scans before it aims
+    scouted: list[Move]
     shortest: list[Move]
-    obstacle: str  # why the learner cannot win, even with no defender
 
 
-class Survey:
+class Survey(Scouting):
     def __init__(self, scenario: Scenario, seed: int) -> None:
-        match = Match(scenario, "none", [AgentRole.Attacker])
-        match.players[0].seat.max_steps = 0
-        self.traces = functools.cache(functools.partial(traces_of, match))
+        super().__init__(scenario, seed)
+        self.traces = functools.cache(functools.partial(traces_of, self.match))
         self.prospects = []
-        for opening in openings(match, seed):
-            seat(match, opening)
-            problem = problem_of(match, opening)
+        for opening, scouted in zip(self.openings, self.routes, strict=True):
+            problem = problem_of(self.match, opening)
             shortest = cheapest(problem, [1] * len(problem.steps), scenario.spec.max_steps)
-            found = examine(match, [seed])
-            self.prospects.append(
-                Prospect(opening, problem, found.route or [], shortest or [], found.obstacle)
-            )
-
-    def obstacles(self) -> list[str]:
-        return [prospect.obstacle for prospect in self.prospects if prospect.obstacle]
-
-    def script(self, routes: list[list[Move]]) -> Script:
-        """One that plays each prospect by its route."""
-        return new_script([prospect.opening for prospect in self.prospects], routes)
-
-    def scripted(self) -> Script:
-        return self.script([prospect.scouted for prospect in self.prospects])
+            self.prospects.append(Prospect(opening, problem, scouted, shortest or []))

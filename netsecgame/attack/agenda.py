@@ -1,4 +1,8 @@
-"""The moves that the attacker knows of and has not tried, grouped by concept action."""
+"""The moves that the attacker knows of and has not tried, grouped by concept action.
+
+All groups share one array, which each episode fills from its start, so that it stays in the cache.
+A group that outgrows its stretch gets a new one of twice the length.
+"""
 
 from typing import NamedTuple
 
@@ -7,54 +11,65 @@ import numpy as np
 from netsecgame.attack.vocabulary import ACTION_COUNT
 from netsecgame.jit import inline
 from netsecgame.primitives.bits import lowest_bit
-from netsecgame.primitives.randomness import below
-from netsecgame.primitives.records import Array, Record, new, record
+from netsecgame.primitives.records import Array, Record, new, record, widened
 
 ANY = -1
 DISCARD = -1
+MAX_INDEX = np.iinfo(np.int16).max  # of a host, zone, service or item
 # A full group takes no more. Only the leftovers of many footholds in a large network get there.
-_MIN_GROUP_SIZE = 16_384
+_MAX_GROUP = 2**14
+_MAX_PLANS = 2**19
+_FIRST_ROOM = 4
 
-PLAN = record(verb=np.int64, source=np.int64, target=np.int64, subject=np.int64)
-GROUPS = record(mask=np.int64, sizes=(np.int64, ACTION_COUNT))
+PLAN = record(verb=np.int16, source=np.int16, target=np.int16, subject=np.int16)
+GROUP = record(start=np.uint32, size=np.uint16, room=np.uint16)
+# `mask` has a bit for each action with a plan, and `placed` for each with a stretch.
+USE = record(mask=np.int64, placed=np.int64, end=np.int64)
 
 
 class Agenda(NamedTuple):
-    plans: Array  # [action, position] PLAN; the target of a scan is a zone
-    groups: Record  # `mask` has a bit for each action with a plan
+    plans: Array  # PLAN, taken up to `use.end`; the target of a scan is a zone
+    groups: Array  # [action] GROUP
+    use: Record
 
 
-def new_agenda(hosts: int, zones: int) -> Agenda:
-    # An odd length keeps the groups' first plans out of one another's cache lines.
-    room = max(_MIN_GROUP_SIZE, 2 * hosts, zones) + 13
-    return Agenda(np.zeros((ACTION_COUNT, room), PLAN), new(GROUPS))
+def new_agenda(most_plans: int) -> Agenda:
+    # A plan is in two groups at most, and a group's stretches add up to under four times its size.
+    room = min(8 * most_plans + _FIRST_ROOM * ACTION_COUNT, _MAX_PLANS)
+    return Agenda(np.zeros(room, PLAN), np.zeros(ACTION_COUNT, GROUP), new(USE))
 
 
 @inline
 def clear(agenda: Agenda) -> None:
-    agenda.groups.mask = 0
-    for action in range(ACTION_COUNT):
-        agenda.groups.sizes[action] = 0
+    use = agenda.use
+    while use.placed:
+        group = agenda.groups[lowest_bit(use.placed)]
+        group.size = group.room = 0
+        use.placed &= use.placed - 1
+    use.mask = use.end = 0
 
 
 @inline
 def add(agenda: Agenda, action: int, verb: int, source: int, target: int, subject: int) -> None:
-    size = agenda.groups.sizes[action]
-    if size < agenda.plans.shape[1]:
-        plan = agenda.plans[action, size]
+    group = agenda.groups[action]
+    if group.size < group.room or _make_room(agenda, action):
+        plan = agenda.plans[group.start + group.size]
         plan.verb, plan.source, plan.target, plan.subject = verb, source, target, subject
-        agenda.groups.sizes[action] = size + 1
-        agenda.groups.mask |= 1 << action
+        group.size += 1
+        agenda.use.mask |= 1 << action
 
 
 @inline
-def take(agenda: Agenda, action: int, stream: Record) -> tuple[int, int, int, int]:
-    """Remove and return one plan of the group, each as likely as the next."""
-    position = below(stream, agenda.groups.sizes[action])
-    plan = agenda.plans[action, position]
-    taken = plan.verb, plan.source, plan.target, plan.subject
-    _remove(agenda, action, position)
-    return taken
+def plan_at(agenda: Agenda, action: int, position: int) -> Record:
+    return agenda.plans[np.uint32(agenda.groups[action].start + position)]
+
+
+@inline
+def remove(agenda: Agenda, action: int, position: int) -> None:
+    group = agenda.groups[action]
+    group.size -= 1
+    agenda.plans[np.uint32(group.start + position)] = agenda.plans[group.start + group.size]
+    agenda.use.mask &= ~((group.size == 0) << action)
 
 
 @inline
@@ -62,12 +77,12 @@ def regroup(
     agenda: Agenda, actions: int, into: int, source: int, target: int, subject: int
 ) -> None:
     """Move the plans that match, from the groups in the mask `actions`, `into` another or none."""
-    actions &= agenda.groups.mask
+    actions &= agenda.use.mask
     while actions:
         action = lowest_bit(actions)
         actions &= actions - 1
-        for position in range(agenda.groups.sizes[action] - 1, -1, -1):
-            plan = agenda.plans[action, position]
+        for position in range(widened(agenda.groups[action].size) - 1, -1, -1):
+            plan = plan_at(agenda, action, position)
             if (
                 _fits(plan.source, source)
                 & _fits(plan.target, target)
@@ -75,7 +90,7 @@ def regroup(
             ):
                 if into != DISCARD:
                     add(agenda, into, plan.verb, plan.source, plan.target, plan.subject)
-                _remove(agenda, action, position)
+                remove(agenda, action, position)
 
 
 @inline
@@ -84,8 +99,14 @@ def _fits(value: int, wanted: int) -> bool:
 
 
 @inline
-def _remove(agenda: Agenda, action: int, position: int) -> None:
-    last = agenda.groups.sizes[action] - 1
-    agenda.plans[action, position] = agenda.plans[action, last]
-    agenda.groups.sizes[action] = last
-    agenda.groups.mask &= ~((last == 0) << action)
+def _make_room(agenda: Agenda, action: int) -> bool:
+    group, use = agenda.groups[action], agenda.use
+    room = max(2 * widened(group.room), _FIRST_ROOM)
+    if room > _MAX_GROUP or use.end + room > len(agenda.plans):
+        return False
+    for position in range(group.size):
+        agenda.plans[use.end + position] = plan_at(agenda, action, position)
+    group.start, group.room = use.end, room
+    use.end += room
+    use.placed |= 1 << action
+    return True

@@ -3,25 +3,22 @@
 import contextlib
 import time
 from collections.abc import Callable, Iterator, Sequence
-from enum import IntEnum
 
 import numpy as np
 
 from netsecgame import jit
 from netsecgame.attack import learning, loop
-from netsecgame.attack.concepts import new_mind
 from netsecgame.attack.loop import Pause
 from netsecgame.attack.model import Model
+from netsecgame.attack.scene import new_scene
 from netsecgame.attack.scores import Score
-from netsecgame.attack.script import Script, new_script
+from netsecgame.attack.script import Script
 from netsecgame.defense.defender import Defender
 from netsecgame.defense.names import DefenderSource, find_strategy
 from netsecgame.errors import InputError
-from netsecgame.game.layout import new_layout
 from netsecgame.game.moves import Outcome
-from netsecgame.game.state import new_player, new_world
-from netsecgame.game_components import AgentRole
-from netsecgame.primitives.index import new_index
+from netsecgame.game.seeds import Purpose, series_key
+from netsecgame.primitives.pinning import Pinned
 from netsecgame.primitives.records import Array, new
 from netsecgame.scenario.model import Scenario
 
@@ -32,20 +29,6 @@ _FIRST_ROWS = 4096
 _TRAINING_STINT = 32  # episodes in a row on one network of a pool; a test moves on after each
 
 
-class Purpose(IntEnum):
-    """Each has its own random streams, so none ever plays another's episodes."""
-
-    TRAINING = 0
-    TEST = 1
-    CONFIRMATION = 2
-    TESTING = 3
-    EXAMPLE = 4
-    TRUST = 5
-    SELECTION = 6
-    REHEARSAL = 7
-    EVALUATION = 8
-
-
 def is_compiled() -> bool:
     return jit.is_ready(loop.play)
 
@@ -54,27 +37,11 @@ class Arena:
     """A scenario and a defender, ready to be played."""
 
     def __init__(self, scenario: Scenario, defender: DefenderSource) -> None:
-        max_steps = scenario.spec.max_steps
-        if not max_steps:
-            raise InputError(
-                f"{scenario.name}: max_steps is 0, so no episode need end; set a limit"
-            )
         self.scenario = scenario
         self.defender = Defender(scenario, defender)
-        layout = new_layout(scenario)
-        player = new_player(scenario, layout, self.defender.strategy, AgentRole.Attacker)
-        self.scene = loop.Scene(
-            layout=layout,
-            world=new_world(layout),
-            player=player,
-            monitor=self.defender.monitor,
-            mind=new_mind(player.knowledge),
-            streams=new(loop.STREAMS),
-            decisions=np.zeros(max_steps, learning.DECISION),
-            caught=np.zeros(max_steps, bool),
-            script=new_script(),
-            endings=np.zeros(0, loop.ENDING),
-        )
+        self.scene = new_scene(scenario, self.defender)
+        self.decisions = np.zeros(scenario.spec.max_steps, learning.DECISION)
+        self.caught = np.zeros(scenario.spec.max_steps, bool)
 
     @contextlib.contextmanager
     def deafened(self) -> Iterator[None]:
@@ -92,7 +59,7 @@ class Arena:
     def trail(self) -> tuple[Array, Array]:
         """The decisions and moves of the latest episode, so far. The next one overwrites them."""
         steps = self.scene.player.knowledge.progress["steps"]
-        return self.scene.decisions[:steps], self.scene.player.moves[:steps]
+        return self.decisions[:steps], self.scene.player.moves[:steps]
 
 
 def pool_of(scenarios: Sequence[Scenario], defender: DefenderSource) -> list[Arena]:
@@ -104,16 +71,7 @@ def pool_of(scenarios: Sequence[Scenario], defender: DefenderSource) -> list[Are
                 "so a pool's returns would mean nothing; make them the same"
             )
     strategy = find_strategy(defender)
-    rooms: dict[tuple[int, ...], Array] = {}
-    return [_sharing_plans(Arena(scenario, strategy), rooms) for scenario in scenarios]
-
-
-def _sharing_plans(arena: Arena, rooms: dict[tuple[int, ...], Array]) -> Arena:
-    """Plans are most of an arena's memory, and last one episode, so a pool can share their room."""
-    mind, plans = arena.scene.mind, arena.scene.mind.agenda.plans
-    agenda = mind.agenda._replace(plans=rooms.setdefault(plans.shape, plans))
-    arena.scene = arena.scene._replace(mind=mind._replace(agenda=agenda))
-    return arena
+    return [Arena(scenario, strategy) for scenario in scenarios]
 
 
 class _Rota:
@@ -166,18 +124,15 @@ class Series:
             rewards=settings.rewards,
         )
         # A test's episodes differ from one test to the next; training's follow its episode count.
-        entropy = [settings.seed, purpose, 0 if training else model.episodes]
         self._state = new(
             loop.SERIES,
-            seed=np.random.SeedSequence(entropy).generate_state(1, np.uint64)[0],
+            key=series_key(settings.seed, purpose, 0 if training else model.episodes),
             learning=training,
             restarted_at=model.restarted_at,
             episode=model.episodes if training else 0,
         )
-        self._table = self._indexed_table()
-        self._rota = _Rota(
-            self.arenas, _TRAINING_STINT if training else 1, int(self._state["seed"])
-        )
+        self._index_table()
+        self._rota = _Rota(self.arenas, _TRAINING_STINT if training else 1, int(self._state["key"]))
 
     @property
     def episode(self) -> int:
@@ -242,27 +197,27 @@ class Series:
     def _take_turn(self, end: int) -> None:
         """Between episodes, move to the arena of the next."""
         self.arena, self._state["end"] = self._rota.turn(self.episode, end)
-        self._scene = self.arena.scene._replace(script=self._script, endings=self.endings)
 
     def _play(self, budget: int) -> int:
         """Call the kernel once, and supply what it stopped for."""
-        scene, defender, table = self._scene, self.arena.defender, self.model.table
-        pause = loop.play(scene, defender.verdicts, self._table, self.learner, self._state, budget)
+        defender, table = self.arena.defender, self.model.table
+        run = self._runs.get(self.arena) or self._runs.setdefault(self.arena, self._pinned_run())
+        pause = loop.play(run.handles, defender.verdicts, budget)
         table.size = int(self._table.rows["used"])
         if pause == Pause.NEEDS_VERDICT:
             defender.consult_strategy()
         elif pause == Pause.NEEDS_ROWS:
             table.reserve(max(_FIRST_ROWS, 2 * table.size))
-            self._table = self._indexed_table()
+            self._index_table()
         return pause
 
     def _steps(self) -> int:
         return int(self._state["played"])
 
-    def _indexed_table(self) -> learning.Table:
-        table = self.model.table
-        index = new_index(table.keys[: table.size], np.arange(table.size), max(len(table.keys), 1))
-        rows = new(learning.ROWS, used=table.size)
-        return learning.Table(
-            index, table.keys, table.offered, table.withheld, table.values, table.updates, rows
-        )
+    def _index_table(self) -> None:
+        self._table, self._runs = learning.indexed(self.model.table), dict[Arena, Pinned]()
+
+    def _pinned_run(self) -> Pinned:
+        scene = self.arena.scene._replace(script=self._script)
+        logs = self.arena.decisions, self.arena.caught, self.endings
+        return Pinned(loop.Run(scene, self._table, self.learner, self._state, *logs))

@@ -61,7 +61,7 @@ def _notice_holding(names: Names, knowledge: Knowledge, mind: Mind, holder: int,
         focus.achieved += 1
     if not mind.missing[item]:
         regroup(agenda, _COPIES, DISCARD, ANY, ANY, item)
-        focus.carrier = focus.carrier if agenda.groups.mask & _COPIES else words.NOTHING
+        focus.carrier = focus.carrier if agenda.use.mask & _COPIES else words.NOTHING
         return
     focus.carrier = mind.hosts[holder].category
     regroup(agenda, _COPIES, DISCARD, ANY, holder, item)

@@ -9,19 +9,22 @@ from typing import NamedTuple
 import numpy as np
 
 from netsecgame.attack import vocabulary as words
-from netsecgame.attack.agenda import Agenda, new_agenda, take
+from netsecgame.attack.agenda import MAX_INDEX, Agenda, new_agenda, plan_at, remove
+from netsecgame.errors import InputError
 from netsecgame.game.layout import Names, is_private_host, touches_private
 from netsecgame.game.moves import Move, Verb
-from netsecgame.game.state import Knowledge
+from netsecgame.game.state import Player
 from netsecgame.jit import inline
 from netsecgame.primitives.bits import WORD
-from netsecgame.primitives.records import Array, Record, new, record
-from netsecgame.scenario.model import NONE
+from netsecgame.primitives.randomness import below
+from netsecgame.primitives.records import Array, Record, new, record, widened
+from netsecgame.scenario.categories import SERVICE_CATEGORIES
+from netsecgame.scenario.model import NONE, FactKind
 
 NOTED_HOST = record(
-    category=np.int64, in_goal=np.bool_, services_in_goal=np.bool_, rumoured=np.bool_
+    category=np.int8, in_goal=np.bool_, services_in_goal=np.bool_, rumoured=np.bool_
 )
-NOTED_ZONE = record(place=np.int64, planned=np.bool_)
+NOTED_ZONE = record(place=np.int8, planned=np.bool_)
 FOCUS = record(
     # As in `ConceptState`, but not capped:
     place=np.int64,
@@ -53,26 +56,38 @@ class Mind(NamedTuple):
     focus: Record
 
 
-def new_mind(knowledge: Knowledge) -> Mind:
-    hosts, zones = len(knowledge.hosts), len(knowledge.zones)
+def new_mind(names: Names, player: Player) -> Mind:
+    knowledge, hosts, zones = player.knowledge, len(names.hosts), len(names.zones)
+    if max(hosts, zones) > MAX_INDEX:
+        raise InputError(f"start and goal make up over {MAX_INDEX:,} hosts or networks; list fewer")
     return Mind(
-        agenda=new_agenda(hosts, zones),
+        agenda=new_agenda(_most_plans(names, player)),
         hosts=np.zeros(hosts, NOTED_HOST),
         zones=np.zeros(zones, NOTED_ZONE),
-        footholds=np.zeros(hosts, np.int64),
-        rumours=np.zeros(hosts, np.int64),
+        footholds=np.zeros(hosts, np.int16),
+        rumours=np.zeros(hosts, np.int16),
         wants=np.zeros(len(knowledge.goal), np.int64),
-        missing=np.zeros(knowledge.items.shape[1] * WORD, np.int64),
+        missing=np.zeros(knowledge.items.shape[1] * WORD, np.int16),
         asked=np.zeros_like(knowledge.items),
         held=np.zeros_like(knowledge.items),
         focus=new(FOCUS),
     )
 
 
+def _most_plans(names: Names, player: Player) -> int:
+    """A bound on what `planning` and `cargo` add in one episode."""
+    hosts, kinds = len(names.hosts), player.start["kind"].tolist()
+    footholds = min(hosts, len(kinds) + int(player.seat["max_steps"]))
+    rumours = kinds.count(FactKind.HOST) + kinds.count(FactKind.SERVICE)
+    copies = player.goal["kind"].tolist().count(FactKind.DATA) * footholds
+    from_each = len(names.zones) + 2 + rumours * (1 + len(names.categories)) + copies
+    return footholds * from_each + hosts * (1 + len(SERVICE_CATEGORIES))
+
+
 @inline
-def state_key(mind: Mind) -> int:
-    focus, mask = mind.focus, mind.agenda.groups.mask
-    state = words.ConceptState(
+def concept_state(mind: Mind) -> words.ConceptState:
+    focus, mask = mind.focus, mind.agenda.use.mask
+    return words.ConceptState(
         place=focus.place,
         category=focus.category,
         found_in=focus.found_in,
@@ -84,7 +99,11 @@ def state_key(mind: Mind) -> int:
         can_deliver=mask >> words.DELIVER & 1,
         idle=min(focus.idle, words.MAX_IDLE),
     )
-    key = 0
+
+
+@inline
+def state_key(mind: Mind) -> int:
+    state, key = concept_state(mind), 0
     for digit in range(len(state)):
         key = key * words.STATE_BASES[digit] + state[digit]
     return key
@@ -92,7 +111,7 @@ def state_key(mind: Mind) -> int:
 
 @inline
 def action_mask(mind: Mind) -> int:
-    return int(mind.agenda.groups.mask | 1 << words.WAIT)
+    return int(mind.agenda.use.mask | 1 << words.WAIT)
 
 
 @inline
@@ -100,7 +119,16 @@ def resolve(names: Names, mind: Mind, action: int, stream: Record) -> Move:
     """One untried move of those that `action` stands for, which the mask must allow."""
     if action == words.WAIT:
         return Move(Verb.Wait.value, NONE, NONE, NONE, NONE, NONE)
-    verb, source, target, subject = take(mind.agenda, action, stream)
+    return take(names, mind, action, below(stream, mind.agenda.groups[action].size))
+
+
+@inline
+def take(names: Names, mind: Mind, action: int, position: int) -> Move:
+    """Strike that plan from the agenda, and return it as a move."""
+    plan = plan_at(mind.agenda, action, position)
+    verb, source = widened(plan.verb), widened(plan.source)
+    target, subject = widened(plan.target), widened(plan.subject)
+    remove(mind.agenda, action, position)
     if verb == Verb.ScanNetwork:
         zone = names.zones[target]
         return Move(verb, source, NONE, NONE, zone.first_address, zone.last_address)

@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from netsecgame.attack.table import QTable
 from netsecgame.game.moves import Outcome
 from netsecgame.jit import inline
 from netsecgame.primitives.bits import draw_bit, lowest_bit
-from netsecgame.primitives.index import ABSENT, slot_of
+from netsecgame.primitives.index import ABSENT, new_index, slot_of
+from netsecgame.primitives.pinning import shared
 from netsecgame.primitives.randomness import uniform
-from netsecgame.primitives.records import Array, Record, record
+from netsecgame.primitives.records import Array, Record, new, record
 
 # The backward update's n-th step size is PATIENCE / (PATIENCE + n - 1). A plain average (1) would
 # never forget the first targets, which come from values that had not been learned yet.
@@ -41,6 +43,7 @@ class Choice(IntEnum):
     EXPLORATION = 2
 
 
+@shared
 class Table(NamedTuple):
     """The arrays of a `QTable`, with a hash index from key to state id."""
 
@@ -51,6 +54,12 @@ class Table(NamedTuple):
     values: Array
     updates: Array
     rows: Record
+
+
+def indexed(table: QTable) -> Table:
+    index = new_index(table.keys[: table.size], np.arange(table.size), max(len(table.keys), 1))
+    arrays = table.keys, table.offered, table.withheld, table.values, table.updates
+    return Table(index, *arrays, new(ROWS, used=table.size))
 
 
 @inline

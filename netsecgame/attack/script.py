@@ -1,5 +1,7 @@
-"""Attackers that follow fixed routes, one for each way in which an episode can open."""
+"""Attackers that follow fixed routes: one for each way in which an episode can open, or one for
+each episode."""
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,6 +10,7 @@ import numpy as np
 from netsecgame.game.moves import MOVE, Move, Verb
 from netsecgame.game.state import FACT
 from netsecgame.jit import inline
+from netsecgame.primitives.pinning import shared
 from netsecgame.primitives.randomness import uniform
 from netsecgame.primitives.records import Array, Record
 from netsecgame.scenario.model import Fact
@@ -23,29 +26,38 @@ class Opening(NamedTuple):
     goal: tuple[Fact, ...]
 
 
+@shared
 class Script(NamedTuple):
     shares: Array  # [opening] summed up to and with it
     starts: Array  # [opening, fact] FACT; a short start repeats itself
     goals: Array  # [opening, fact] FACT
-    moves: Array  # [opening, step] MOVE; each ends with a wait, which is played from then on
+    moves: Array  # MOVE: the routes, and then a wait for those that have run out
+    bounds: Array  # [route + 1] into `moves`
 
 
-def new_script(openings: Sequence[Opening] = (), routes: Sequence[Sequence[Move]] = ()) -> Script:
-    """With no opening, the attacker is not scripted."""
+def new_script(
+    openings: Sequence[Opening] = (), routes: Sequence[Sequence[Move] | Array] = ()
+) -> Script:
+    """With no openings, episodes open as the scenario has them, and take the `routes` in turn."""
 
-    def table(rows: Sequence[Array], dtype: np.dtype) -> Array:
+    def table(rows: Sequence[Sequence[Fact]]) -> Array:
         width = max(map(len, rows), default=0)
-        return np.array([np.resize(row, width) for row in rows], dtype).reshape(len(rows), width)
+        filled = [np.resize(np.array(list(row), FACT), width) for row in rows]
+        return np.array(filled, FACT).reshape(len(rows), width)
 
-    length = 1 + max(map(len, routes), default=0)
-    padded = [np.array([*route, *[WAIT] * (length - len(route))], MOVE) for route in routes]
     shares = np.cumsum([opening.share for opening in openings], dtype=float)
     return Script(
         shares=shares / shares[-1:],
-        starts=table([np.array(list(opening.start), FACT) for opening in openings], FACT),
-        goals=table([np.array(list(opening.goal), FACT) for opening in openings], FACT),
-        moves=table(padded, MOVE),
+        starts=table([opening.start for opening in openings]),
+        goals=table([opening.goal for opening in openings]),
+        moves=np.concatenate([np.asarray(route, MOVE) for route in (*routes, [WAIT])], dtype=MOVE),
+        bounds=np.array([*itertools.accumulate(map(len, routes), initial=0)]),
     )
+
+
+@inline
+def is_scripted(script: Script) -> bool:
+    return len(script.bounds) > 1
 
 
 @inline
@@ -57,8 +69,9 @@ def draw_opening(script: Script, stream: Record) -> int:
 
 
 @inline
-def next_move(script: Script, opening: int, step: int) -> Move:
-    move = script.moves[opening, min(step, script.moves.shape[1] - 1)]
+def next_move(script: Script, route: int, step: int) -> Move:
+    position = script.bounds[route] + step
+    move = script.moves[position if position < script.bounds[route + 1] else -1]
     return Move(
         move.verb, move.source, move.target, move.subject, move.first_address, move.last_address
     )

@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike
 
 from netsecgame.defense import sensors
 from netsecgame.defense.defender import Defender
-from netsecgame.defense.monitor import Monitor
+from netsecgame.defense.monitor import ALARM, Monitor
 from netsecgame.jit import inline, kernel
+from netsecgame.primitives.pinning import Pinned, unpin
 from netsecgame.primitives.randomness import STREAM
 from netsecgame.primitives.records import Array, Record, new, record
 
@@ -25,6 +26,7 @@ _STEPS_A_CALL = 10_000
 
 
 class _Drill(NamedTuple):
+    monitor: Monitor
     hosts: Array  # [trial]
     events: Array  # that happen on the trial's host in its first step
     progress: Record
@@ -60,18 +62,20 @@ def _drill(
 ) -> Record:
     progress = new(PROGRESS, step=_UNBEGUN, steps=steps)
     stream = new(STREAM, state=seed)
-    drill = _Drill(np.array(hosts, np.int64), np.array(events, np.int64), progress, stream)
-    while progress["trial"] < len(drill.hosts):
+    hosts, happening = np.array(hosts, np.int64), np.array(events, np.int64)
+    drill = Pinned(_Drill(defender.monitor, hosts, happening, progress, stream))
+    while progress["trial"] < len(hosts):
         heed()
-        if not run(defender.monitor, defender.verdicts, drill):
+        if not run(drill.handles, defender.verdicts):
             defender.consult_strategy()
     return progress
 
 
 @kernel
-def run(monitor: Monitor, verdicts: Array, drill: _Drill) -> bool:
+def run(pinned_drill: Array, verdicts: Array) -> bool:
     """Go on for a while. Returns False where the strategy must be consulted."""
-    progress = drill.progress
+    drill = unpin(pinned_drill[0], 0)
+    monitor, progress = drill.monitor, drill.progress
     for _ in range(_STEPS_A_CALL):
         if progress.trial == len(drill.hosts):
             break
@@ -97,7 +101,7 @@ def _step(monitor: Monitor, drill: _Drill) -> None:
         for host in range(len(monitor.hosts)):
             watched = monitor.hosts[host]
             lasted = clock.now - watched.alarm_since
-            clock.false_alarms += watched.alarm & (lasted >= STUCK_WINDOWS * clock.window)
+            clock.false_alarms += watched.verdict & ALARM & (lasted >= STUCK_WINDOWS * clock.window)
     sensors.tick(monitor)
     for index in range(0 if progress.step else len(drill.events)):
         sensors.attack(monitor, 0, drill.events[index], drill.hosts[progress.trial], drill.stream)

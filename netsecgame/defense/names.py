@@ -6,6 +6,7 @@ from typing import Any
 from netsecgame.defense import own
 from netsecgame.defense.strategies import Bayes, Kappa, Strategy, Threshold, Vote
 from netsecgame.errors import InputError, suggest
+from netsecgame.user_code import name_of, names_code
 
 DefenderSource = str | Strategy | Any  # a name, or the user's own function, class or object
 
@@ -47,11 +48,9 @@ def find_strategy(defender: DefenderSource) -> Strategy:
     if isinstance(defender, Strategy):
         return defender
     if not isinstance(defender, str):
-        return own.adopt(
-            f"python:{getattr(defender, '__name__', type(defender).__name__)}", defender
-        )
+        return own.adopt(name_of(defender), defender)
     name = defender.strip()
-    if name.rpartition(":")[0].casefold().endswith(".py"):
+    if names_code(name):
         return own.load(name)
     if name.casefold().endswith(".py"):
         raise InputError(f"{name}: say which function or class to use, as in {name}:name")

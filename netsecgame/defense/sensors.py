@@ -3,7 +3,7 @@
 A step is `tick`, then `attack` for each of the attacker's events, `add_noise` and `respond`.
 """
 
-from netsecgame.defense.monitor import Monitor
+from netsecgame.defense.monitor import ALARM, Monitor
 from netsecgame.jit import inline
 from netsecgame.primitives import bits
 from netsecgame.primitives.index import ABSENT, slot_of
@@ -11,18 +11,22 @@ from netsecgame.primitives.randomness import exponential, uniform
 from netsecgame.primitives.records import Array, Record
 from netsecgame.scenario.model import NONE
 
+LATEST_START = 2**30  # of an episode, since time stamps have 32 bits
+
 
 @inline
 def warm_up(monitor: Monitor, stream: Record) -> None:
     """Forget the last episode, and fill one window with ordinary noise."""
     clock = monitor.clock
+    if clock.now > LATEST_START:
+        _turn_clock_back(monitor)
     for position in range(clock.live_count):
         monitor.watches[monitor.live[position]].live = False
     for host in range(len(monitor.hosts)):
-        watched = monitor.hosts[host]
-        watched.reports = watched.no_reports
-        watched.alarm, watched.alarm_since = watched.alarm_unprompted, clock.now
-        watched.called = watched.changed = False
+        watched, wired = monitor.hosts[host], monitor.wiring.hosts[host]
+        watched.reports, watched.verdict = wired.no_reports, wired.unprompted
+        watched.alarm_since = clock.now
+        watched.called = watched.changed = watched.isolated = False
     clock.live_count = clock.changed_count = clock.false_alarms = 0
     bits.clear(monitor.caught)
     clock.next_noise = exponential(stream)
@@ -37,10 +41,10 @@ def tick(monitor: Monitor) -> None:
     """Begin a step: reports that are a window old stop counting."""
     clock = monitor.clock
     clock.now += 1
-    clock.awaits_step = clock.stepped
+    clock.awaits_step, clock.lost_events = clock.stepped, 0
     for position in range(clock.live_count - 1, -1, -1):
-        watch = monitor.watches[monitor.live[position]]
-        if clock.now - watch.reported_at >= clock.window:
+        watch = monitor.live[position]
+        if clock.now - monitor.watches[watch].reported_at >= clock.window:
             clock.live_count -= 1
             monitor.live[position] = monitor.live[clock.live_count]
             _toggle(monitor, watch)
@@ -60,14 +64,17 @@ def add_noise(monitor: Monitor, stream: Record) -> None:
     Each source owns a stretch of a line as long as its hazard, and fires if a Poisson point falls
     there. That is one independent draw for each, at a cost that only those that fire pay.
     """
-    clock, hazards = monitor.clock, monitor.hazards
+    clock, hazards = monitor.clock, monitor.wiring.hazards
     while clock.next_noise < hazards[-1]:
         position = _source_at(monitor, clock.next_noise)
-        source = monitor.noise[position]
-        if source.event != NONE:
+        source = monitor.wiring.noise[position]
+        if source.event == NONE:
+            if monitor.watches[source.site].busy_at != clock.now:
+                _report(monitor, source.site)
+        elif monitor.hosts[source.site].isolated:
+            clock.lost_events += 1
+        else:
             _expose(monitor, source.event, source.site, True, stream)
-        elif monitor.watches[source.site].busy_at != clock.now:
-            _report(monitor, source.site)
         clock.next_noise = hazards[position + 1] + exponential(stream)
     clock.next_noise -= hazards[-1]
 
@@ -88,11 +95,11 @@ def respond(monitor: Monitor, verdicts: Array) -> bool:
         verdict = watched.called if clock.stepped else slot_of(verdicts, watched.reports).value
         if verdict == ABSENT:
             return False
-        if verdict and not _catch(monitor, host) and not watched.alarm:
-            clock.false_alarms += clock.now > clock.began_at
-        watched.alarm_since = watched.alarm_since if watched.alarm else clock.now
-        watched.alarm = verdict != 0
-        watched.changed = False
+        if verdict & ALARM:
+            onset = not watched.verdict & ALARM
+            clock.false_alarms += not _catch(monitor, host) and onset and clock.now > clock.began_at
+            watched.alarm_since = clock.now if onset else watched.alarm_since
+        watched.verdict, watched.changed = verdict, False
         clock.changed_count -= 1
     return True
 
@@ -102,6 +109,14 @@ def call(monitor: Monitor, host: int, alarm: bool) -> None:
     """Take a stepped strategy's word that the alarm on `host` now sounds, or no longer."""
     monitor.hosts[host].called = alarm
     _await_verdict(monitor, host)
+
+
+@inline
+def _turn_clock_back(monitor: Monitor) -> None:
+    monitor.clock.now = 0
+    bits.clear(monitor.attacked_at)
+    for watch in range(len(monitor.watches)):
+        monitor.watches[watch].reported_at = monitor.watches[watch].busy_at = 0
 
 
 @inline
@@ -117,13 +132,13 @@ def _catch(monitor: Monitor, host: int) -> bool:
 @inline
 def _expose(monitor: Monitor, event: int, host: int, heard: bool, stream: Record) -> None:
     """Draws as many numbers if the event is not `heard`, so that all else stays the same."""
-    watched = monitor.hosts[host]
-    bounds = monitor.witness_bounds[watched.post]
+    wiring, wired = monitor.wiring, monitor.wiring.hosts[host]
+    bounds = wiring.witness_bounds[wired.post]
     for position in range(bounds[event], bounds[event + 1]):
-        index = watched.first_watch + monitor.witnesses[position]
+        index = wired.first_watch + wiring.witnesses[position]
         if heard:
             monitor.watches[index].busy_at = monitor.clock.now
-        if uniform(stream) >= monitor.watches[index].fn and heard:
+        if uniform(stream) >= wiring.watches[index].fn and heard:
             _report(monitor, index)
 
 
@@ -134,14 +149,15 @@ def _report(monitor: Monitor, index: int) -> None:
     if not watch.live:
         monitor.live[clock.live_count] = index
         clock.live_count += 1
-        _toggle(monitor, watch)
+        _toggle(monitor, index)
 
 
 @inline
-def _toggle(monitor: Monitor, watch: Record) -> None:
+def _toggle(monitor: Monitor, index: int) -> None:
+    watch, wired = monitor.watches[index], monitor.wiring.watches[index]
     watch.live = not watch.live
-    monitor.hosts[watch.host].reports ^= watch.key
-    _await_verdict(monitor, watch.host)
+    monitor.hosts[wired.host].reports ^= wired.key
+    _await_verdict(monitor, wired.host)
 
 
 @inline
@@ -154,7 +170,7 @@ def _await_verdict(monitor: Monitor, host: int) -> None:
 
 @inline
 def _source_at(monitor: Monitor, point: float) -> int:
-    position = monitor.guide[int(point * monitor.clock.guide_scale)]
-    while monitor.hazards[position + 1] <= point:
+    position = monitor.wiring.guide[int(point * monitor.clock.guide_scale)]
+    while monitor.wiring.hazards[position + 1] <= point:
         position += 1
     return position

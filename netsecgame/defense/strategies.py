@@ -47,12 +47,9 @@ class Kappa(Strategy):
     silence: bool
 
     def score(self, reports: Reports, post: Post) -> float:
-        lead: float = post.belief.attack_margin(reports, self.silence)
-        if not lead and self.margin < 1:
-            ranking = post.belief.rank(reports, self.silence)
-            ranks = (ranking[event].kappa for event in post.scenario.spec.events)
-            lead = -min(ranks, default=float("inf"))
-        return lead - self.margin + 1
+        if self.margin > 0:  # which needs no ranks of single events
+            return post.belief.attack_margin(reports, self.silence) - self.margin + 1
+        return post.belief.rank(reports, self.silence).attack_lead - self.margin + 1
 
     def explain(self, reports: Reports, post: Post) -> str:
         ranking = post.belief.rank(reports, self.silence)
@@ -62,7 +59,7 @@ class Kappa(Strategy):
         guilty, innocent = min(attacks, key=lambda rank: rank.kappa).best_for, ranking.best_innocent
         return (
             f"With an attack: {guilty}. Without: {innocent}. "
-            f"The attack leads by {innocent.rank - guilty.rank}; {self.margin} would alarm"
+            f"The margin is {ranking.attack_lead}; {self.margin} or more would alarm"
         )
 
 

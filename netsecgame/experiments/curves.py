@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from netsecgame.attack.arena import Arena, Purpose, Series
+from netsecgame.attack.arena import Arena, Series
 from netsecgame.attack.model import Model
 from netsecgame.attack.scores import Score
 from netsecgame.attack.settings import Settings
+from netsecgame.game.seeds import Purpose
 
 
 class CurvePoint(NamedTuple):

@@ -122,7 +122,7 @@ def arena_notices(arena: Arena) -> Iterator[str]:
             f"{scenario.name} lacks sensors or events, so the defender sees no attack; "
             "`extends: parts/monitoring` adds some"
         )
-    if arena.defender.monitor.clock["stepped"]:
+    if arena.defender.stepped:
         yield f"{strategy.name} is stepped from Python, some 50 times slower than a function"
 
 

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from netsecgame.attack.arena import Arena, Purpose, Series
+from netsecgame.attack.arena import Arena, Series
 from netsecgame.attack.model import Model, Route, RouteStep
 from netsecgame.attack.vocabulary import ACTIONS
 from netsecgame.game.moves import Move, Outcome
 from netsecgame.game.narration import narrate
+from netsecgame.game.seeds import Purpose
 from netsecgame.primitives.index import ABSENT
 from netsecgame.primitives.records import Array
 

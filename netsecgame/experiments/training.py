@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import Any
 
 from netsecgame.attack import arena
-from netsecgame.attack.arena import Purpose, Series, pool_of
+from netsecgame.attack.arena import Series, pool_of
 from netsecgame.attack.model import Model
 from netsecgame.attack.model_file import save_model
 from netsecgame.attack.scores import Score
@@ -23,6 +23,7 @@ from netsecgame.experiments.observer import Observer
 from netsecgame.experiments.result import TrainingResult
 from netsecgame.experiments.route import typical_route
 from netsecgame.game.moves import Outcome
+from netsecgame.game.seeds import Purpose
 from netsecgame.scenario.loading import PoolSource
 from netsecgame.tracking.store import choose_uri, redact
 from netsecgame.tracking.tracker import RunDescription, Tracker

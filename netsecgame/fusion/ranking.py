@@ -10,6 +10,8 @@ from netsecgame.fusion.evidence import Evidence
 from netsecgame.fusion.explanation import Explanation
 from netsecgame.fusion.flips import flip_costs
 
+_NO_ATTACK = 10**9  # the rank of an attack in a model without any
+
 
 class Verdict(StrEnum):
     """Whether all, some or none of the best explanations hold an event."""
@@ -73,6 +75,13 @@ class Ranking(Mapping[str, EventRank]):
     def attack_margin(self) -> int:
         """How much worse the best attack-free explanation is: above 0, some attack is likely."""
         return self._evidence.attack_margin(self._best)
+
+    @property
+    def attack_lead(self) -> int:
+        """`attack_margin`, or where that is 0, minus the rank of the likeliest attack."""
+        names, attacks = self._evidence.layout.names, self._evidence.layout.attacks
+        surprises = (self._ranks[names[attack]].kappa for attack in attacks)
+        return self.attack_margin or -min(surprises, default=_NO_ATTACK)
 
     def __getitem__(self, name: str) -> EventRank:
         return self._ranks[name]

@@ -39,19 +39,17 @@ class Game:
         self._match = Match(self.scenario, defender, self.roles)
         self._first_names = self._match.layout.names
         self._use_names(self._first_names)
-        self._match.seed(np.random.default_rng())
+        self._match.seed(None)
         self.reset(seed)
 
     def reset(self, seed: int | None = None, randomize_topology: bool = False) -> Observation:
         """Start an episode and return the first player's view. With no seed, draws continue."""
-        if seed is not None and not (isinstance(seed, int | np.integer) and seed >= 0):
-            raise InputError(f"a seed is a whole number from 0 up, not {seed!r}")
         if randomize_topology and (seed is None or not self.scenario.spec.dynamic_addresses):
             raise InputError("randomize_topology needs a seed, and `dynamic_addresses: true`")
         if seed is not None:
-            generator = np.random.default_rng(seed)
-            self._match.seed(generator)
+            self._match.seed(seed)
             if randomize_topology:
+                generator = np.random.default_rng(seed)
                 self._use_names(move_addresses(self.scenario, self._first_names, generator))
         self._match.begin()
         self._logs = Logs(self._match)

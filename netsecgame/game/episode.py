@@ -26,9 +26,9 @@ from netsecgame.scenario.model import ALL_ATTACKERS, NONE, RANDOM, FactKind
 @inline
 def restore_world(layout: Layout, world: World) -> None:
     for host in range(len(world.hosts)):
-        world.hosts[host].blocked = world.hosts[host].intruded = False
-    for word in range(world.items.size):
-        world.items.flat[word] = layout.items.flat[word]
+        restored = world.hosts[host]
+        restored.blocked = restored.intruded = restored.isolated = False
+    bits.copy(layout.items, world.items)
     world.counts.blocks = world.counts.logged = 0
 
 

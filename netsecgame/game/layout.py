@@ -9,6 +9,7 @@ from netsecgame.game.moves import Verb
 from netsecgame.game_components import PRIVATE_RANGES, is_private_range
 from netsecgame.jit import inline
 from netsecgame.primitives.bits import bit_sets
+from netsecgame.primitives.pinning import shared
 from netsecgame.primitives.records import Array, record
 from netsecgame.scenario.categories import SERVICE_CATEGORIES, categorize
 from netsecgame.scenario.model import NONE, Scenario
@@ -30,6 +31,7 @@ class Names(NamedTuple):
     categories: Array  # [service] Category
 
 
+@shared
 class Layout(NamedTuple):
     """The truth, which players learn only through the rules."""
 

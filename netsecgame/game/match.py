@@ -1,6 +1,8 @@
 """The compiled rules, driven from Python one move at a time."""
 
+import operator
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,12 +13,25 @@ from netsecgame.defense.names import DefenderSource
 from netsecgame.game import episode, rules
 from netsecgame.game.layout import Layout, new_layout
 from netsecgame.game.moves import Move, Outcome, Verb
+from netsecgame.game.seeds import Stream, series_key, stream_state
 from netsecgame.game.state import Player, World, new_player, new_world
 from netsecgame.game_components import AgentRole, AgentStatus
 from netsecgame.jit import is_ready, kernel
+from netsecgame.primitives.pinning import Pinned, unpin
 from netsecgame.primitives.randomness import STREAM
-from netsecgame.primitives.records import Array, Record, grown, new
+from netsecgame.primitives.records import Array, Record, grown, new, record
 from netsecgame.scenario.model import Scenario
+
+_DRAWS = record(key=np.uint64, episode=np.int64, world=STREAM, alarms_end=np.bool_)
+_UNSETTLED, _NEEDS_ROOM = -1, -2  # in place of an outcome
+
+
+class _Place(NamedTuple):
+    layout: Layout
+    world: World
+    player: Player
+    monitor: Monitor
+    draws: Record
 
 
 def is_compiled() -> bool:
@@ -38,32 +53,38 @@ class Match:
             new_player(scenario, self.layout, self.defender.strategy, role, number)
             for number, role in enumerate(roles)
         ]
-        self.stream = new(STREAM)
+        self._draws = new(_DRAWS)
+        self._pinned: dict[int, Pinned] = {}
+        # Where a player defends, alarms are its observations and end nothing.
+        self._draws.alarms_end = AgentRole.Defender not in roles
 
-    def seed(self, generator: np.random.Generator) -> None:
-        self.stream.state = generator.integers(2**63)
+    def seed(self, seed: int | None) -> None:
+        self._draws.key, self._draws.episode = series_key(seed), 0
 
     def begin(self) -> None:
-        _restore(self.layout, self.world, self.defender.monitor, self.stream)
-        self._settle_alarms()
-        for player in self.players:
-            _seat(self.layout, self.world, player, self.stream)
+        for number in range(len(self.players)):
+            _begin(self._handles(number))
+        while _settle(self._handles(0), self.defender.verdicts) == _UNSETTLED:
+            self.defender.consult_strategy()
 
     def play(self, number: int, move: Move) -> None:
         if move.verb == Verb.BlockIP:
             self._make_room_for_a_block()
-        player, monitor = self.players[number], self.defender.monitor
-        if player.seat["audited"] and player.knowledge.progress["steps"] == len(player.moves):
-            moves = grown(player.moves, 2 * len(player.moves) + 1)
-            player = self.players[number] = player._replace(moves=moves)
-        _play(self.layout, self.world, player, move, monitor, self.stream)
-        self._settle_alarms()
-        # Where a player defends, alarms are its observations and end nothing.
-        detected = monitor.caught[number] and AgentRole.Defender not in self.roles
-        outcome = _judge(self.layout, self.world, player, bool(detected))
+        handles = self._handles(number)
+        outcome = _play(handles, self.defender.verdicts, *move)
+        if outcome == _NEEDS_ROOM:
+            player = self.players[number]
+            self.players[number] = player._replace(
+                moves=grown(player.moves, 2 * len(player.moves) + 1)
+            )
+            return self.play(number, move)
+        while outcome == _UNSETTLED:
+            self.defender.consult_strategy()
+            outcome = _settle(handles, self.defender.verdicts)
         bystander = self.roles[number] != AgentRole.Attacker
         if bystander and outcome == Outcome.PLAYING and self._attack_over():
-            player.knowledge.progress.outcome = Outcome.TIMED_OUT
+            self.players[number].knowledge.progress.outcome = Outcome.TIMED_OUT
+        return None
 
     def logged(self) -> list[int]:
         """The hosts that the last move arrived at."""
@@ -97,9 +118,18 @@ class Match:
     def _attack_over(self) -> bool:
         return bool(self._attackers()) and Outcome.PLAYING not in self._attackers()
 
-    def _settle_alarms(self) -> None:
-        while not _respond(self.defender.monitor, self.defender.verdicts):
-            self.defender.consult_strategy()
+    def _handles(self, number: int) -> Array:
+        """The player's view for the kernels, pinned anew if any part of it has been replaced."""
+        pinned, parts = self._pinned.get(number), (self.layout, self.world, self.players[number])
+        if pinned is None or any(map(operator.is_not, parts, pinned.tree)):
+            pinned = self._pinned[number] = Pinned(
+                _Place(*parts, self.defender.monitor, self._draws)
+            )
+        return pinned.handles
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy's arrays lie at other addresses."""
+        return vars(self) | {"_pinned": {}}
 
     def _make_room_for_a_block(self) -> None:
         if self.world.counts.blocks == len(self.world.blocks):
@@ -111,30 +141,37 @@ class Match:
 
 
 @kernel
-def _restore(layout: Layout, world: World, monitor: Monitor, stream: Record) -> None:
-    episode.restore_world(layout, world)
-    sensors.warm_up(monitor, stream)
+def _begin(pinned_place: Array) -> None:
+    """Seat the player. The first of them also begins the episode."""
+    layout, world, player, monitor, draws = unpin(pinned_place[0], 0)
+    if player.seat.number == 0:
+        draws.world.state = stream_state(draws.key, draws.episode, Stream.WORLD.value)
+        draws.episode += 1
+        episode.restore_world(layout, world)
+        sensors.warm_up(monitor, draws.world)
+    episode.seat_player(layout, world, player, draws.world)
 
 
 @kernel
-def _seat(layout: Layout, world: World, player: Player, stream: Record) -> None:
-    episode.seat_player(layout, world, player, stream)
-
-
-@kernel
-def _play(
-    layout: Layout, world: World, player: Player, move: Move, monitor: Monitor, stream: Record
-) -> None:
+def _play(pinned_place: Array, verdicts: Array, *fields: int) -> int:
+    layout, world, player, monitor, draws = unpin(pinned_place[0], 0)
+    if player.seat.audited and player.knowledge.progress.steps == len(player.moves):
+        return _NEEDS_ROOM
+    move = Move(*fields)
     rules.act(layout, world, player, move)
     if player.seat.attacker:
-        episode.sense(layout, world, player, move, monitor, stream)
+        episode.sense(layout, world, player, move, monitor, draws.world)
+    return _settle(pinned_place, verdicts)
 
 
 @kernel
-def _respond(monitor: Monitor, verdicts: Array) -> bool:
-    return sensors.respond(monitor, verdicts)
-
-
-@kernel
-def _judge(layout: Layout, world: World, player: Player, detected: bool) -> int:
-    return episode.judge(layout, world, player, detected)
+def _settle(pinned_place: Array, verdicts: Array) -> int:
+    """Settle the alarms, and then the outcome of the player's last step."""
+    layout, world, player, monitor, draws = unpin(pinned_place[0], 0)
+    if not sensors.respond(monitor, verdicts):
+        return _UNSETTLED
+    if not player.knowledge.progress.steps:
+        return Outcome.PLAYING.value
+    return episode.judge(
+        layout, world, player, draws.alarms_end & monitor.caught[player.seat.number]
+    )

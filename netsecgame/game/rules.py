@@ -7,13 +7,15 @@ from netsecgame.game.moves import Move, Verb
 from netsecgame.game.state import Knowledge, Player, World
 from netsecgame.jit import inline
 from netsecgame.primitives import bits
+from netsecgame.primitives.records import Record
 from netsecgame.scenario.model import NONE
 
 
 @inline
 def act(layout: Layout, world: World, player: Player, move: Move) -> None:
     knowledge = player.knowledge
-    _keep(player, move)
+    if knowledge.progress.steps < len(player.moves):
+        keep(player.moves[knowledge.progress.steps], move)
     knowledge.progress.steps += 1
     world.counts.logged = 0
     if not is_sent(knowledge, move):
@@ -32,6 +34,12 @@ def act(layout: Layout, world: World, player: Player, move: Move) -> None:
         _exfiltrate_data(layout, world, knowledge, move)
     elif move.verb == Verb.BlockIP:
         _block_ip(layout, world, player, move)
+
+
+@inline
+def keep(kept: Record, move: Move) -> None:
+    kept.verb, kept.source, kept.target, kept.subject = move[:4]
+    kept.first_address, kept.last_address = move[4:]
 
 
 @inline
@@ -163,20 +171,13 @@ def arrives(layout: Layout, world: World, player: Player, source: int, target: i
     if target == NONE or names[target].zone == NONE:
         return False
     allowed = layout.firewall[layout.hosts[source].group, layout.hosts[target].group]
+    allowed &= not (world.hosts[source].isolated | world.hosts[target].isolated)
     if world.hosts[source].blocked | world.hosts[target].blocked:
         for block in range(world.counts.blocks):
             if cuts(world, block, names[source].address, names[target].address):
                 world.blocks[block].stops += not player.seat.attacker
                 allowed = False
     return bool(allowed | (source == target))
-
-
-@inline
-def _keep(player: Player, move: Move) -> None:
-    if player.knowledge.progress.steps < len(player.moves):
-        kept = player.moves[player.knowledge.progress.steps]
-        kept.verb, kept.source, kept.target, kept.subject = move[:4]
-        kept.first_address, kept.last_address = move[4:]
 
 
 @inline

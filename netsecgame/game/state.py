@@ -11,7 +11,7 @@ from netsecgame.game_components import AgentRole
 from netsecgame.primitives.records import Array, Record, new, record
 from netsecgame.scenario.model import Scenario
 
-WORLD_HOST = record(blocked=np.bool_, intruded=np.bool_)
+WORLD_HOST = record(blocked=np.bool_, intruded=np.bool_, isolated=np.bool_)
 # Cuts the traffic between the two `addresses`. `stops` counts the harmless traffic that it cut.
 BLOCK = record(addresses=(np.int64, 2), author=np.int64, stops=np.int64)
 WORLD_COUNTS = record(blocks=np.int64, logged=np.int64)
@@ -63,7 +63,7 @@ def new_world(layout: Layout) -> World:
         hosts=np.zeros(len(layout.hosts), WORLD_HOST),
         items=layout.items.copy(),
         blocks=np.zeros(0, BLOCK),
-        logged=np.zeros(len(layout.hosts), np.int64),
+        logged=np.zeros(len(layout.hosts), np.int32),
         counts=new(WORLD_COUNTS),
     )
 
@@ -86,7 +86,7 @@ def new_player(
         services=np.zeros_like(layout.services),
         items=np.zeros_like(layout.items),
         blocks=np.zeros((0, 2), bool),
-        discovered=np.zeros(len(layout.hosts), np.int64),
+        discovered=np.zeros(len(layout.hosts), np.int32),
         goal=goal.copy(),
         progress=new(PROGRESS),
     )

@@ -67,6 +67,22 @@ def clear(rows: Array) -> None:
 
 
 @inline
+def copy(source: Array, target: Array) -> None:
+    """Over the start of `target`."""
+    for position in range(source.size):
+        target.flat[position] = source.flat[position]
+
+
+@inline
+def spread(word: int, flags: Array) -> None:
+    """Set a flag for each bit."""
+    clear(flags)
+    while word:
+        flags[lowest_bit(word)] = 1
+        word &= word - 1
+
+
+@inline
 def draw_bit(word: int, stream: Record) -> int:
     """The position of one of the bits that are set, each as likely as the next."""
     if not word & (word - 1):

@@ -3,6 +3,7 @@
 A field that indexes an array in a hot loop is unsigned, which spares numba's test for negatives.
 """
 
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -34,3 +35,7 @@ def grown(array: Array, length: int) -> Array:
 def where(flags: Any) -> list[int]:
     """The positions that are true."""
     return flags.nonzero()[0].tolist()
+
+
+widened: Callable[[Any], int] = np.int64  # type: ignore[assignment]
+"""A narrow field as a full integer. Compiled, `int` would leave it narrow."""

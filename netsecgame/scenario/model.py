@@ -119,5 +119,8 @@ class Scenario:
             width=100,
         )
 
+    def __deepcopy__(self, _memo: object) -> "Scenario":
+        return self  # It never changes.
+
     def __repr__(self) -> str:
         return f"<Scenario {self.name}: {len(self.hosts)} addresses>"

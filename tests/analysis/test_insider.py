@@ -10,13 +10,14 @@ from netsecgame import AgentRole, evaluate, load_scenario
 from netsecgame.analysis import cheapest
 from netsecgame.analysis.insider import Insider
 from netsecgame.analysis.survey import Survey
-from netsecgame.attack.arena import Arena, Purpose, Series
+from netsecgame.attack.arena import Arena, Series
 from netsecgame.attack.model import Model
 from netsecgame.attack.settings import Settings
 from netsecgame.defense.names import find_strategy
 from netsecgame.game.episode import trigger_of
 from netsecgame.game.match import Match
 from netsecgame.game.moves import Move, Outcome, Verb
+from netsecgame.game.seeds import Purpose
 from netsecgame.primitives import bits
 from netsecgame.scenario.loading import shipped_scenarios
 from netsecgame.scenario.model import NONE, FactKind

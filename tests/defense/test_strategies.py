@@ -61,7 +61,7 @@ def test_which_reports_alarm(name, alarming):
 def test_kappa_explains_both_sides():
     assert find_strategy("kappa").explain(frozenset("ac"), server_post(watched())) == (
         "With an attack: break_in (rank 3). Without: backup; false positive from a (rank 3). "
-        "The attack leads by 0; 1 would alarm"
+        "The margin is 0; 1 or more would alarm"
     )
 
 

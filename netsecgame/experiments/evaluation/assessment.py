@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from netsecgame.analysis.insider import Insider
 from netsecgame.analysis.survey import Survey
-from netsecgame.attack.arena import Arena, Purpose
+from netsecgame.attack.arena import Arena
 from netsecgame.attack.model import Model
 from netsecgame.attack.settings import Settings
 from netsecgame.experiments.curves import learn_afresh
@@ -22,6 +22,7 @@ from netsecgame.experiments.evaluation.results import (
 )
 from netsecgame.experiments.route import route_of, typical_episode
 from netsecgame.game.moves import Outcome
+from netsecgame.game.seeds import Purpose
 from netsecgame.primitives.records import Array
 
 
@@ -57,7 +58,7 @@ def assess(
     learner, curve = learn_afresh(arena, protocol.learner(arena), heed)
     attackers = {
         RANDOM: Attacker(blank),
-        SCRIPTED: Attacker(blank, survey.scripted()),
+        SCRIPTED: Attacker(blank, survey.script()),
         LEARNER: Attacker(learner),
         **others,
     }

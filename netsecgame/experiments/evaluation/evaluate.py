@@ -48,7 +48,7 @@ def evaluate(
     shelf = Shelf(model_dir, loaded.name)
     lineup.compile_kernels(arenas[0], observer)
     survey = Survey(loaded, chosen.seed)
-    for obstacle in survey.obstacles()[:1]:
+    for obstacle in survey.obstacles[:1]:
         observer.notice(f"low win rates may be no strategy's merit: {obstacle}")
 
     budget = chosen.false_alarm_budget

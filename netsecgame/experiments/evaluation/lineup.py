@@ -6,7 +6,7 @@ from typing import Any
 
 from netsecgame import jit
 from netsecgame.attack import arena as arenas
-from netsecgame.attack.arena import Arena, Purpose, Series
+from netsecgame.attack.arena import Arena, Series
 from netsecgame.attack.model import Model
 from netsecgame.attack.model_file import load_model
 from netsecgame.attack.settings import Settings
@@ -18,6 +18,7 @@ from netsecgame.experiments.evaluation.results import INSIDER, LEARNER, RANDOM, 
 from netsecgame.experiments.job import arena_notices
 from netsecgame.experiments.observer import Observer
 from netsecgame.game import match
+from netsecgame.game.seeds import Purpose
 from netsecgame.scenario.model import Scenario
 
 DEFAULT_DEFENDERS = (

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from netsecgame.attack.arena import Arena, Purpose, Series
+from netsecgame.attack.arena import Arena, Series
 from netsecgame.attack.model import Model, Route
 from netsecgame.attack.scores import Score
 from netsecgame.attack.script import Script
@@ -13,6 +13,7 @@ from netsecgame.defense.names import family_of
 from netsecgame.defense.strategies import Threshold
 from netsecgame.experiments.curves import CurvePoint
 from netsecgame.game.moves import Outcome
+from netsecgame.game.seeds import Purpose
 from netsecgame.primitives.intervals import Estimate
 from netsecgame.scenario.model import Scenario
 

@@ -82,7 +82,7 @@ def harden(
     files.check_destination(path, overwrite or out is None)
     lineup.compile_kernels(arena, observer)
     # An object with memory cannot play two games at once.
-    workers = Workers(1 if arena.defender.monitor.clock["stepped"] else chosen.workers, observer)
+    workers = Workers(1 if arena.defender.stepped else chosen.workers, observer)
     protocol = Protocol(chosen.learner(), chosen.games, chosen.base_rate, workers.heed)
     allowed = _false_alarm_budget(arena, chosen.false_alarm_budget, protocol)
     search = Search(arena.scenario, strategy, allowed, _for_searching(protocol), workers)

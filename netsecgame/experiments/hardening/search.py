@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from netsecgame.analysis.survey import Survey
+from netsecgame.analysis.scouting import Scouting
 from netsecgame.attack.arena import Arena
 from netsecgame.defense.strategies import Strategy
 from netsecgame.experiments.curves import learn_afresh
@@ -143,7 +143,7 @@ class Search:
 
     def _train(self, candidate: Candidate) -> Attacker:
         arena, protocol = candidate.arena, self._protocol
-        script = Survey(arena.scenario, protocol.settings.seed).scripted()
+        script = Scouting(arena.scenario, protocol.settings.seed).script()
         self._meet(candidate, Attacker(protocol.blank(arena), script))
         candidate.trained = True
         return Attacker(learn_afresh(arena, protocol.learner(arena), protocol.heed)[0])

@@ -33,7 +33,7 @@ class Recorder:
         self.arena = arena
         self.translator = Translator(arena.scenario, arena.scene.layout.names)
         self._addresses = [ip.ip for ip in self.translator.ips]
-        self._first_watch = arena.defender.monitor.hosts["first_watch"].tolist()
+        self._first_watch = arena.defender.monitor.wiring.hosts["first_watch"].tolist()
         self._move = functools.lru_cache(_REMEMBERED)(self._describe_move)
         self._words = functools.lru_cache(_REMEMBERED)(lambda key: str(ConceptState.from_key(key)))
         self._goal_data: tuple[bytes, list[str]] = b"", []

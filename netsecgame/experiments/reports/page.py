@@ -4,7 +4,6 @@ from typing import Any
 
 from netsecgame.analysis.blind_spots import find_blind_spots, group_by_zones
 from netsecgame.analysis.flaws import listed
-from netsecgame.attack.arena import Purpose
 from netsecgame.errors import InputError
 from netsecgame.experiments.evaluation.results import INSIDER, LEARNER, Assessment, Evaluation
 from netsecgame.experiments.replay.recorder import Recorder
@@ -12,6 +11,7 @@ from netsecgame.experiments.replay.story import Story, tell
 from netsecgame.experiments.reports import figures
 from netsecgame.experiments.reports.html import fill
 from netsecgame.game.moves import Outcome
+from netsecgame.game.seeds import Purpose
 from netsecgame.primitives.intervals import Estimate
 from netsecgame.provenance import version
 from netsecgame.scenario.model import Scenario

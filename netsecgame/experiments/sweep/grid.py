@@ -16,6 +16,7 @@ import cloudpickle
 from netsecgame.attack.arena import Arena
 from netsecgame.attack.settings import Settings, choose_settings, validate
 from netsecgame.defense.names import DefenderSource, find_strategy
+from netsecgame.defense.own import OwnStrategy
 from netsecgame.errors import InputError
 from netsecgame.experiments.job import arena_notices
 from netsecgame.experiments.sweep.axes import FACTORS, LEARNER, read_axes
@@ -133,7 +134,9 @@ def _pack_strategy(defender: DefenderSource) -> PackedStrategy:
             f"{strategy.name}: cannot be sent to a worker ({error}); give it as file.py:name"
         ) from None
     if isinstance(defender, str):
-        source = getattr(strategy, "source", b"")
+        source = (
+            strategy.origin.source if isinstance(strategy, OwnStrategy) and strategy.origin else b""
+        )
     else:  # What can be imported is pickled by its name alone, which would hide an edit.
         module = inspect.getmodule(getattr(strategy, "code", strategy))
         file = Path(getattr(module, "__file__", None) or "")

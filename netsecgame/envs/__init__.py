@@ -1,0 +1,1 @@
+"""Gymnasium and PettingZoo environments. All of them are views of one compiled `Batch`."""

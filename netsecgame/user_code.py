@@ -1,0 +1,64 @@
+"""Running the code that a user names as `file.py:name`. Never pass a name read from a file."""
+
+import sys
+import traceback
+import types
+import uuid
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from netsecgame.errors import InputError, suggest
+
+
+class Origin(NamedTuple):
+    """A file that has been run, which need not exist where its code is unpickled."""
+
+    module: str
+    source: bytes
+
+
+def names_code(name: str) -> bool:
+    return name.rpartition(":")[0].casefold().endswith(".py")
+
+
+def name_of(code: object) -> str:
+    """For code that was handed over in Python."""
+    return f"python:{getattr(code, '__name__', type(code).__name__)}"
+
+
+def run_file(name: str, origin: Origin | None = None) -> tuple[Any, Origin]:
+    """The attribute of `file.py:attribute`. The file is run, unless this process has `origin`."""
+    file, _, attribute = name.rpartition(":")
+    try:
+        origin = origin or Origin(f"_netsecgame_own_{uuid.uuid4().hex}", Path(file).read_bytes())
+    except OSError as error:
+        raise InputError(f"{file}: {error.strerror}; name code as file.py:name") from None
+    if origin.module not in sys.modules:
+        # Pickles and dataclasses look their module up, and a script can import its neighbours.
+        module = sys.modules[origin.module] = types.ModuleType(origin.module)
+        module.__file__ = file
+        sys.path.append(str(Path(file).resolve().parent))
+        call(name, lambda: exec(compile(origin.source, file, "exec"), vars(module)))
+    defined = vars(sys.modules[origin.module])
+    if attribute not in defined:
+        public = (word for word in defined if not word.startswith("_"))
+        raise InputError(f"{file}: defines no {attribute!r}; {suggest(attribute, public)}")
+    return defined[attribute], origin
+
+
+def call(name: str, function: Callable[..., Any], *arguments: Any) -> Any:
+    """Whatever it raises comes to one line."""
+    try:
+        return function(*arguments)
+    except (Exception, SystemExit) as error:
+        raise _failure(name, error) from error
+
+
+def _failure(name: str, error: BaseException) -> InputError:
+    file = name.rpartition(":")[0]
+    lines = [at.lineno for at in traceback.extract_tb(error.__traceback__) if at.filename == file]
+    line = error.lineno if isinstance(error, SyntaxError) else lines[-1] if lines else None
+    cause = error.msg if isinstance(error, SyntaxError) else error
+    place = f"{file}:{line}" if line else name
+    return InputError(f"{place}: {type(error).__name__}: {cause}; correct the code there")
