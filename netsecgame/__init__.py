@@ -10,10 +10,15 @@ from netsecgame.registration import register_when_imported
 
 if TYPE_CHECKING:
     from netsecgame.attack.model_file import load_model as load_model
+    from netsecgame.attack.vocabulary import ConceptState as ConceptState
     from netsecgame.envs.parallel import parallel_env as parallel_env
     from netsecgame.errors import InputError as InputError
     from netsecgame.experiments.evaluation.evaluate import evaluate as evaluate
     from netsecgame.experiments.hardening.harden import harden as harden
+    from netsecgame.experiments.own_agent import Table as Table
+    from netsecgame.experiments.own_agent import concept_state as concept_state
+    from netsecgame.experiments.own_agent import track as track
+    from netsecgame.experiments.own_agent import valid_actions as valid_actions
     from netsecgame.experiments.study.study import study as study
     from netsecgame.experiments.sweep.sweep import sweep as sweep
     from netsecgame.experiments.training import train as train
@@ -34,12 +39,14 @@ if TYPE_CHECKING:
 
 _NAMES = {
     "attack.model_file": "load_model",
+    "attack.vocabulary": "ConceptState",
     "envs.parallel": "parallel_env",
     "errors": "InputError",
     "experiments.evaluation.evaluate": "evaluate",
     "experiments.hardening.harden": "harden",
     "experiments.study.study": "study",
     "experiments.sweep.sweep": "sweep",
+    "experiments.own_agent": "Table concept_state track valid_actions",
     "experiments.training": "train",
     "game.api": "Game",
     "game_components": "IP Action ActionType AgentRole AgentStatus Data GameState Network "

@@ -22,7 +22,7 @@ _MAX_PLANS = 2**19
 _FIRST_ROOM = 4
 
 PLAN = record(verb=np.int16, source=np.int16, target=np.int16, subject=np.int16)
-GROUP = record(start=np.uint32, size=np.uint16, room=np.uint16)
+GROUP = record(start=np.uint32, length=np.uint16, room=np.uint16)
 # `mask` has a bit for each action with a plan, and `placed` for each with a stretch.
 USE = record(mask=np.int64, placed=np.int64, end=np.int64)
 
@@ -44,7 +44,7 @@ def clear(agenda: Agenda) -> None:
     use = agenda.use
     while use.placed:
         group = agenda.groups[lowest_bit(use.placed)]
-        group.size = group.room = 0
+        group.length = group.room = 0
         use.placed &= use.placed - 1
     use.mask = use.end = 0
 
@@ -52,11 +52,11 @@ def clear(agenda: Agenda) -> None:
 @inline
 def add(agenda: Agenda, action: int, verb: int, source: int, target: int, subject: int) -> None:
     group = agenda.groups[action]
-    if group.size < group.room or _make_room(agenda, action):
-        plan = agenda.plans[group.start + group.size]
+    if group.length < group.room or _make_room(agenda, action):
+        plan = agenda.plans[group.start + group.length]
         plan.verb, plan.source, plan.target, plan.subject = verb, source, target, subject
-        group.size += 1
-        agenda.use.mask |= 1 << action
+        group.length += 1
+        agenda.use.mask |= 1 << widened(action)
 
 
 @inline
@@ -67,9 +67,9 @@ def plan_at(agenda: Agenda, action: int, position: int) -> Record:
 @inline
 def remove(agenda: Agenda, action: int, position: int) -> None:
     group = agenda.groups[action]
-    group.size -= 1
-    agenda.plans[np.uint32(group.start + position)] = agenda.plans[group.start + group.size]
-    agenda.use.mask &= ~((group.size == 0) << action)
+    group.length -= 1
+    agenda.plans[np.uint32(group.start + position)] = agenda.plans[group.start + group.length]
+    agenda.use.mask &= ~((group.length == 0) << action)
 
 
 @inline
@@ -81,7 +81,7 @@ def regroup(
     while actions:
         action = lowest_bit(actions)
         actions &= actions - 1
-        for position in range(widened(agenda.groups[action].size) - 1, -1, -1):
+        for position in range(widened(agenda.groups[action].length) - 1, -1, -1):
             plan = plan_at(agenda, action, position)
             if (
                 _fits(plan.source, source)
@@ -104,9 +104,9 @@ def _make_room(agenda: Agenda, action: int) -> bool:
     room = max(2 * widened(group.room), _FIRST_ROOM)
     if room > _MAX_GROUP or use.end + room > len(agenda.plans):
         return False
-    for position in range(group.size):
+    for position in range(group.length):
         agenda.plans[use.end + position] = plan_at(agenda, action, position)
     group.start, group.room = use.end, room
     use.end += room
-    use.placed |= 1 << action
+    use.placed |= 1 << widened(action)
     return True

@@ -119,7 +119,7 @@ def resolve(names: Names, mind: Mind, action: int, stream: Record) -> Move:
     """One untried move of those that `action` stands for, which the mask must allow."""
     if action == words.WAIT:
         return Move(Verb.Wait.value, NONE, NONE, NONE, NONE, NONE)
-    return take(names, mind, action, below(stream, mind.agenda.groups[action].size))
+    return take(names, mind, action, below(stream, mind.agenda.groups[action].length))
 
 
 @inline

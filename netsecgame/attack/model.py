@@ -49,6 +49,7 @@ class Model:
     restarted_at: int = 0  # the episode at which exploration and step sizes last began anew
     trust: float = 1.0  # in the values from before then
     run_id: str | None = None
+    learner: str = ""  # the name of the user's own method, if one made the table
     route: Route = field(default_factory=Route)
     pool: list[StoredScenario] = field(default_factory=list)  # if any, in place of `scenario`
 

@@ -36,6 +36,7 @@ class _Header(BaseModel):
     restarted_at: int = Field(ge=0, lt=2**62)
     trust: float = Field(ge=0, le=1)
     run_id: str | None
+    learner: str = ""
     route: Route
     pool: list[StoredScenario] = []
 

@@ -12,7 +12,7 @@ def add_arguments(parser: Parser) -> None:
     add = parser.add_argument
     add("--scenario", metavar="NAME|FILE", help="see `nsg scenario list` (enterprise)")
     add("--defenders", "--defender", metavar="A,B", help=f"{DEFENDERS} (15 of these)")
-    add("--attackers", metavar="FILE,FILE", help="saved models, to play beside the others")
+    add("--attackers", metavar="A,B", help="saved models, or policies as file.py:name, to play too")
     add_options(parser, Options, f"({DEFAULT_FALSE_ALARM_BUDGET:g})")
     add("--report", metavar="FILE.html", help="write a page with plots and replays")
     add("--figure", metavar="FILE", help="write the trade-off plot, as .svg, .pdf or .png")

@@ -105,6 +105,7 @@ def _as_dict(
         "settings": model.settings.model_dump(),
         "episodes": model.episodes,
         "run_id": model.run_id,
+        "learner": model.learner or None,
         "states": model.table.size,
         "entries": model.table.entry_count(),
         "since": comparison.counts if comparison else None,
@@ -118,7 +119,7 @@ def _print_heading(path: Path, model: Model, comparison: Comparison | None) -> N
     say(text(path, "bold"), f": {table.size:,} states, {table.entry_count():,} entries")
     say(
         f"{model.episodes:,} episodes on {model.scenario_name} against {settings.defender} "
-        f"({settings.update} update, objective {settings.objective})"
+        f"({model.learner or f'{settings.update} update, objective {settings.objective}'})"
     )
     if comparison:
         counts = (

@@ -82,6 +82,8 @@ def _print_recommendation(evaluation: Evaluation) -> None:
         say(f"Its recall: {', '.join(figures)}.")
     say()
     print_route(f"How it is beaten ({best.strongest})", best.attempts[best.strongest].route)
+    say()
+    print_route("How the insider goes", best.attempts[INSIDER].route)
 
 
 def _print_places(evaluation: Evaluation) -> None:

@@ -23,6 +23,7 @@ from netsecgame.envs.bouts import NEEDS_VERDICT, Bout, Fixtures, Hall, Side, Sta
 from netsecgame.envs.casting import Casting
 from netsecgame.envs.roster import HOST_ACTIONS, HOST_FEATURES, new_roster
 from netsecgame.errors import InputError
+from netsecgame.game.moves import MOVE
 from netsecgame.game.seeds import series_key
 from netsecgame.primitives.pinning import LINE, Mould, Pinned, unpin
 from netsecgame.primitives.records import Array, new, where
@@ -102,7 +103,7 @@ class Batch:
     def _changing_arrays(self) -> list[Array]:
         hall = self.hall
         sights = [*hall.attacker, *hall.defender, hall.states, hall.hosts, *hall.board]
-        return [hall.statuses, hall.blocks, *sights]
+        return [hall.statuses, hall.blocks, hall.moves, *sights]
 
     def _consult(self, env: int) -> None:
         defender, monitor = self.defender(env), self.bout(env).scene.monitor
@@ -175,6 +176,7 @@ class Batch:
             blocks,
             attacker=_new_side(size, concrete_actions if self.host_slots else ACTION_COUNT),
             defender=_new_side(size, 1 + 2 * rows),
+            moves=np.zeros(size, MOVE),
             states=np.zeros((size, len(STATE_BASES)), np.int64),
             hosts=np.zeros((size, self.host_slots, len(HOST_FEATURES)), np.int16),
             board=BoardSights(*(np.zeros((size, *shape), np.int8) for shape in shapes)),

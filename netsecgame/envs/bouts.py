@@ -20,7 +20,7 @@ from netsecgame.envs import roster as rosters
 from netsecgame.envs.board import Board, BoardSights
 from netsecgame.envs.roster import Roster
 from netsecgame.game import episode, responses
-from netsecgame.game.moves import MOVE, Move, Outcome
+from netsecgame.game.moves import Move, Outcome
 from netsecgame.game.rules import keep
 from netsecgame.game.seeds import Stream, stream_state
 from netsecgame.jit import inline, kernel
@@ -39,7 +39,6 @@ TURN = record(
     time=np.int64,
     starts_at=np.int64,  # when the attacker does, or NEVER
     ends_at=np.int64,
-    move=MOVE,  # the attacker's last
     decision=DECISION,
     setting=STREAM,
 )
@@ -102,6 +101,7 @@ class Hall(NamedTuple):
     blocks: Array  # [env, byte]
     attacker: Side
     defender: Side
+    moves: Array  # [env] MOVE: the attacker's last
     states: Array  # [env, field of ConceptState]
     hosts: Array  # [env, slot, feature] of the concrete view
     board: BoardSights
@@ -188,7 +188,7 @@ def _play(hall: Hall, bout: Bout, env: int) -> None:
     else:
         sensors.tick(scene.monitor)
         sensors.add_noise(scene.monitor, scene.draws.world)
-    keep(turn.move, move)
+    keep(hall.moves[env], move)
     turn.time += 1
     status.stage = Stage.SETTLE
 

@@ -12,6 +12,7 @@ from netsecgame.attack.script import Script, new_script
 from netsecgame.attack.table import QTable
 from netsecgame.defense.names import find_strategy
 from netsecgame.defense.strategies import Strategy
+from netsecgame.envs.board import own_hosts
 from netsecgame.envs.bouts import TERMS
 from netsecgame.errors import InputError, suggest
 from netsecgame.primitives.records import Record, new
@@ -39,7 +40,7 @@ class Casting:
 
     def terms(self, scenario: Scenario) -> Record:
         game, delay = scenario.spec.rewards, self.max_delay
-        usual = (game.success, -game.success, game.false_positive, game.false_positive)
+        usual = (game.success, -game.success, game.false_positive, _lost_event(scenario))
         rewards = dict(zip(REWARDS, usual, strict=True)) | dict(self.rewards or {})
         delay = scenario.spec.max_steps // 2 if delay is None else delay
         return new(TERMS, max_delay=delay, absent=self.absent, **rewards)
@@ -66,6 +67,14 @@ def for_defender(
 def for_both(scenario: Any, view: str, max_delay: int | None, rewards: Any) -> Casting:
     _check_terms(max_delay, 0, rewards)
     return Casting(load_scenarios(scenario), _view(view), max_delay=max_delay, rewards=rewards)
+
+
+def _lost_event(scenario: Scenario) -> float:
+    """Such that cutting off an average host for `max_steps` costs as much as a breach."""
+    spec = scenario.spec
+    rate = sum(spec.benign[name].rate * len(hosts) for name, hosts in scenario.benign_hosts.items())
+    events = rate * spec.max_steps / max(len(own_hosts(scenario)), 1)
+    return -spec.rewards.success / events if events else 0
 
 
 def _view(view: str) -> str:

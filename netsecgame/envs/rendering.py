@@ -56,7 +56,7 @@ def _move(batch: Batch, env: int) -> Move | None:
     if batch.hall.statuses["scenario"][env] == NONE:
         raise ResetNeeded("there is nothing to show yet; call reset()")
     turn = batch.bout(env).turn
-    return Move(*turn["move"].tolist()) if turn["time"] > turn["starts_at"] else None
+    return Move(*batch.hall.moves[env].tolist()) if turn["time"] > turn["starts_at"] else None
 
 
 def _title(batch: Batch, env: int) -> str:

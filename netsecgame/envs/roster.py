@@ -79,7 +79,7 @@ def choose(names: Names, mind: Mind, roster: Roster, action: int) -> tuple[int, 
     while groups:
         group = bits.lowest_bit(groups)
         groups &= groups - 1
-        for position in range(widened(mind.agenda.groups[group].size)):
+        for position in range(widened(mind.agenda.groups[group].length)):
             plan = plan_at(mind.agenda, group, position)
             if (
                 roster.hosts[plan.source].slot > latest
@@ -96,7 +96,7 @@ def show_mask(names: Names, mind: Mind, roster: Roster, mask: Array) -> None:
     while groups:
         group = bits.lowest_bit(groups)
         groups &= groups - 1
-        for position in range(widened(mind.agenda.groups[group].size)):
+        for position in range(widened(mind.agenda.groups[group].length)):
             mask[_action_of(names, roster, plan_at(mind.agenda, group, position))] = 1
 
 

@@ -85,7 +85,7 @@ def prepare(
         )
     arenas = pool_of(scenarios, settings.defender)
     settings = settings.model_copy(update={"defender": arenas[0].defender.strategy.name})
-    game = {"settings": settings, "scenario_name": name, **_as_stored(scenarios)}
+    game = {"settings": settings, "scenario_name": name, "learner": "", **as_stored(scenarios)}
     model = dataclasses.replace(previous, **game) if previous else Model(**game)
 
     notices = list(_check_testing(settings, {**given, "model_out": model_out}) if testing else ())
@@ -136,7 +136,7 @@ def _choose_scenarios(
     return pool_name(source, scenarios), scenarios
 
 
-def _as_stored(scenarios: list[Scenario]) -> dict[str, Any]:
+def as_stored(scenarios: list[Scenario]) -> dict[str, Any]:
     if len(scenarios) == 1:
         return {"scenario": scenarios[0].as_dict(), "pool": []}
     return {"scenario": {}, "pool": [StoredScenario(s.name, s.as_dict()) for s in scenarios]}

@@ -26,7 +26,7 @@ SMALL = two_ways_in(
     logins=offer("server", "stolen_login", 0.1),
     web=offer("server", "web_exploit", 0.2),
     searches=offer("server", "data_search", 0.6),
-    sweeps=offer(["desk", "vault"], "network_sweep", 0.7),
+    sweeps=offer(["desk", "vault"], "network_sweep", 0.9),
 )
 
 

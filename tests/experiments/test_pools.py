@@ -10,9 +10,10 @@ import yaml
 
 from netsecgame import InputError, load_model, load_scenarios, train
 from netsecgame.attack import model_file
-from netsecgame.attack.arena import Purpose, Series, pool_of
+from netsecgame.attack.arena import Series, pool_of
 from netsecgame.attack.model import Model
 from netsecgame.attack.settings import Settings
+from netsecgame.game.seeds import Purpose
 from tests.builders import logged, toy
 
 POOL = "generated:10-14:4"

@@ -9,6 +9,7 @@ from netsecgame.analysis.survey import Survey
 from netsecgame.attack.arena import Arena
 from netsecgame.attack.model import Model
 from netsecgame.attack.settings import Settings
+from netsecgame.envs.policies import Policy
 from netsecgame.experiments.curves import learn_afresh
 from netsecgame.experiments.evaluation.alarms import measure_alarms
 from netsecgame.experiments.evaluation.results import (
@@ -22,8 +23,11 @@ from netsecgame.experiments.evaluation.results import (
 )
 from netsecgame.experiments.route import route_of, typical_episode
 from netsecgame.game.moves import Outcome
-from netsecgame.game.seeds import Purpose
+from netsecgame.game.seeds import Purpose, series_key
 from netsecgame.primitives.records import Array
+
+_HEAT = 1_000  # games, after which attackers that are clearly behind are out of the selection
+_TRACED_DETECTIONS = 2_000  # that are replayed, at most
 
 
 class Protocol(NamedTuple):
@@ -40,10 +44,15 @@ class Protocol(NamedTuple):
     def blank(self, arena: Arena) -> Model:
         return Model(self.learner(arena), arena.scenario.name, {})
 
-    def enlist(self, model: Model) -> Attacker:
-        """A saved model, to play with this protocol's seed."""
-        settings = model.settings.model_copy(update={"seed": self.settings.seed})
-        return Attacker(dataclasses.replace(model, settings=settings))
+    def enlist(self, own: Model | Policy) -> Attacker:
+        """The user's attacker, to play with this protocol's seed."""
+        seed = self.settings.seed
+        if isinstance(own, Model):
+            settings = own.settings.model_copy(update={"seed": seed})
+            return Attacker(dataclasses.replace(own, settings=settings))
+        purposes = (Purpose.SELECTION, Purpose.EVALUATION)
+        takes = {p: own.record(series_key(seed, p), self.games, self.heed) for p in purposes}
+        return Attacker(Model(self.settings, "", {}), takes=takes)
 
     def selection_wins(self, arena: Arena, attacker: Attacker) -> float:
         """In percent, on games that are never reported."""
@@ -62,14 +71,28 @@ def assess(
         LEARNER: Attacker(learner),
         **others,
     }
-    # Of equals the later is picked, whose route tells more than a random one.
-    strongest = max(reversed(attackers), key=lambda n: protocol.selection_wins(arena, attackers[n]))
+    strongest = _strongest(arena, attackers, protocol)
     plan = Insider(survey, arena, blank, heed).plan()
     attackers[INSIDER] = Attacker(blank, plan.script)
     attempts = {name: _attempt(arena, attacker, protocol) for name, attacker in attackers.items()}
     learner.route = attempts[LEARNER].route
     alarms = measure_alarms(arena, protocol.base_rate, protocol.settings.seed, heed)
     return Assessment(arena, attempts, strongest, plan.predicted_win_rate, alarms, curve)
+
+
+def _strongest(arena: Arena, attackers: dict[str, Attacker], protocol: Protocol) -> str:
+    # Of equals the later is picked, whose route tells more than a random one.
+    rivals = {
+        name: attackers[name].series(arena, Purpose.SELECTION) for name in reversed(attackers)
+    }
+    for games in (min(_HEAT, protocol.games), protocol.games):
+        scores = {name: series.finish(games, protocol.heed) for name, series in rivals.items()}
+        leader = max(scores, key=lambda name: scores[name].counts[Outcome.WON])
+        floor = scores[leader].interval(Outcome.WON)[0]
+        rivals = {n: rivals[n] for n in rivals if scores[n].interval(Outcome.WON)[1] >= floor}
+        if len(rivals) == 1:
+            break
+    return leader
 
 
 def _attempt(arena: Arena, attacker: Attacker, protocol: Protocol) -> Attempt:
@@ -87,6 +110,8 @@ def _noise_share(
     detected = endings["outcome"] == Outcome.DETECTED
     if not detected.any():
         return None
+    games = detected.nonzero()[0][:_TRACED_DETECTIONS][-1] + 1
+    endings, detected = endings[:games], detected[:games]
     replay = attacker.series(arena, Purpose.EVALUATION, kept=len(endings))
     with arena.deafened():
         replay.finish(len(endings), heed)

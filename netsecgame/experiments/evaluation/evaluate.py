@@ -24,7 +24,7 @@ def evaluate(
     scenario: ScenarioSource = DEFAULT_SCENARIO,
     *,
     defenders: Iterable[DefenderSource] | str | None = None,
-    attackers: Iterable[PathLike] | str = (),
+    attackers: Iterable[Any] | str = (),
     report: PathLike | None = None,
     csv: PathLike | None = None,
     figure: PathLike | None = None,
@@ -42,7 +42,7 @@ def evaluate(
     )
     workers = Workers(chosen.workers, observer)
     protocol = Protocol(chosen.learner(), chosen.games, chosen.base_rate, workers.heed)
-    saved = {name: protocol.enlist(m) for name, m in lineup.saved_attackers(attackers).items()}
+    own = lineup.own_attackers(attackers, loaded)
     arenas = lineup.arenas_for(loaded, defenders, observer)
     paths = check_destinations({"report": report, "csv": csv, "figure": figure}, overwrite)
     shelf = Shelf(model_dir, loaded.name)
@@ -60,7 +60,7 @@ def evaluate(
         tracked(choose_uri(tracking_uri), run, observer.stop, observer.notice) as tracker,
     ):
         tracker.log_text("scenario.yaml", loaded.as_yaml())
-        done = {}
+        saved, done = {name: protocol.enlist(each) for name, each in own.items()}, {}
         observer.progress("strategies", 0, len(arenas), "")
         for position, each in workers.each(lambda a: assess(a, survey, protocol, saved), arenas):
             done[position] = each

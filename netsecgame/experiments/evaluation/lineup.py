@@ -13,6 +13,7 @@ from netsecgame.attack.settings import Settings
 from netsecgame.defense import drills, odds
 from netsecgame.defense.names import DefenderSource, family_of
 from netsecgame.defense.posts import posts_by_host
+from netsecgame.envs.policies import Policy
 from netsecgame.errors import InputError
 from netsecgame.experiments.evaluation.results import INSIDER, LEARNER, RANDOM, SCRIPTED
 from netsecgame.experiments.job import arena_notices
@@ -20,6 +21,7 @@ from netsecgame.experiments.observer import Observer
 from netsecgame.game import match
 from netsecgame.game.seeds import Purpose
 from netsecgame.scenario.model import Scenario
+from netsecgame.user_code import name_of, names_code, run_file
 
 DEFAULT_DEFENDERS = (
     *("none", "any", "vote:2", "vote:3", "vote:4", "threshold"),
@@ -47,11 +49,21 @@ def arenas_for(
     return found
 
 
-def saved_attackers(paths: Iterable[str | os.PathLike[str]] | str) -> dict[str, Model]:
-    """By path. The attackers that always play may be named too."""
-    names = (os.fspath(path) for path in _listed(paths))
-    built_in = (RANDOM, SCRIPTED, LEARNER, INSIDER)
-    return {name: load_model(name) for name in names if name.casefold() not in built_in}
+def own_attackers(given: Any, scenario: Scenario) -> dict[str, Model | Policy]:
+    """Saved models and policies, by name. The attackers that always play may be named too."""
+    found: dict[str, Model | Policy] = {}
+    for source in _listed(given):
+        is_path = isinstance(source, str | os.PathLike)
+        name = os.fspath(source) if is_path else name_of(source)
+        if name in found:
+            raise InputError(f"--attackers names {name} twice; drop or rename one")
+        if is_path and name.casefold().endswith(".py"):
+            raise InputError(f"{name}: say which function or class to use, as in {name}:name")
+        if not is_path or names_code(name):
+            found[name] = Policy(name, run_file(name)[0] if is_path else source, scenario)
+        elif name.casefold() not in (RANDOM, SCRIPTED, LEARNER, INSIDER):
+            found[name] = load_model(name)
+    return found
 
 
 def compile_kernels(arena: Arena, observer: Observer) -> None:

@@ -1,6 +1,6 @@
 """What an evaluation reports."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,9 +23,11 @@ RANDOM, SCRIPTED, LEARNER, INSIDER = "random", "scripted", "learner", "insider"
 class Attacker(NamedTuple):
     model: Model  # with a script, only its seed counts
     script: Script | None = None
+    takes: Mapping[Purpose, Script] | None = None  # a policy's games, played beforehand
 
     def series(self, arena: Arena, purpose: Purpose, kept: int = 0) -> Series:
-        return Series(arena, self.model, purpose, self.script, kept)
+        script = self.takes[purpose] if self.takes else self.script
+        return Series(arena, self.model, purpose, script, kept)
 
 
 @dataclass(frozen=True)

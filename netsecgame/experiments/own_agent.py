@@ -1,0 +1,139 @@
+"""For users' own tabular learners: concept states, valid actions, a table to save, and a run."""
+
+import contextlib
+import logging
+import math
+import operator
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from netsecgame import files
+from netsecgame.attack.arena import pool_of
+from netsecgame.attack.model import Model
+from netsecgame.attack.model_file import save_model
+from netsecgame.attack.settings import Settings
+from netsecgame.attack.table import QTable
+from netsecgame.attack.vocabulary import ACTION_COUNT, STATE_BASES, ConceptState
+from netsecgame.defense.names import DefenderSource
+from netsecgame.errors import InputError
+from netsecgame.experiments.destinations import PathLike
+from netsecgame.experiments.job import as_stored
+from netsecgame.experiments.route import typical_route
+from netsecgame.primitives.records import Array, where
+from netsecgame.scenario.loading import DEFAULT_SCENARIO, PoolSource, load_scenarios, pool_name
+from netsecgame.tracking.store import choose_uri
+from netsecgame.tracking.tracker import RunDescription, Tracker, tracked
+
+
+def concept_state(observation: Array) -> ConceptState:
+    """An observation of the concept view as a hashable state, which prints in words."""
+    return ConceptState._make(observation.tolist())
+
+
+def valid_actions(info: Mapping[str, Any]) -> list[int]:
+    return where(info["action_mask"])
+
+
+class _Row:
+    def __init__(self) -> None:
+        self.values, self.updates = [0.0] * ACTION_COUNT, [0] * ACTION_COUNT
+        self.masks: set[tuple[int, ...]] = set()
+
+
+class Table:
+    """Values by concept state and action, all 0 at first. Setting one counts as a visit."""
+
+    def __init__(
+        self,
+        learner: str,
+        scenario: PoolSource = DEFAULT_SCENARIO,
+        defender: DefenderSource = "kappa",
+    ) -> None:
+        """`learner` names the method; the rest says where it is trained."""
+        scenarios = load_scenarios(scenario)
+        self._arenas = pool_of(scenarios, defender)
+        settings = Settings(defender=self._arenas[0].defender.strategy.name)
+        name = pool_name(scenario, scenarios)
+        self._model = Model(settings, name, learner=learner, **as_stored(scenarios))
+        self._rows: dict[ConceptState, _Row] = {}
+
+    def values(self, state: ConceptState, actions: Iterable[int]) -> list[float]:
+        """Those of `actions`, which are thereby noted as the ones that are valid in `state`."""
+        row, valid = self._row(state), tuple(actions)
+        row.masks.add(valid)
+        return [row.values[action] for action in valid]
+
+    def __getitem__(self, entry: tuple[ConceptState, int]) -> float:
+        return self._row(entry[0]).values[entry[1]]
+
+    def __setitem__(self, entry: tuple[ConceptState, int], value: float) -> None:
+        if not math.isfinite(value):
+            raise InputError(f"a value must be finite, not {value}; has the learner diverged?")
+        row = self._row(entry[0])
+        row.values[entry[1]] = value
+        row.updates[entry[1]] += 1
+
+    def save(
+        self, path: PathLike, episodes: int, overwrite: bool = False, run: Tracker | None = None
+    ) -> Path:
+        """Write a model that `nsg inspect` and `nsg evaluate` read, and add it to the `run`.
+
+        Returns where: beside `path`, if that exists and is not to be overwritten.
+        """
+        model = self._model
+        model.table, model.episodes = self._as_arrays(), operator.index(episodes)
+        model.steps = int(model.table.updates.sum())
+        model.route = typical_route(self._arenas, model)
+        if run:
+            run.await_run(threading.Event())
+            model.run_id = run.run_id
+        files.check_destination(Path(path), overwrite=True)
+        written = save_model(model, path, overwrite)
+        if run:
+            run.log_file(written)
+        return written
+
+    def _row(self, state: ConceptState) -> _Row:
+        if (row := self._rows.get(state)) is None:
+            if not (isinstance(state, tuple) and _is_state(state)):
+                raise InputError(f"{state!r} is no concept state; use concept_state(observation)")
+            row = self._rows[state] = _Row()
+        return row
+
+    def _as_arrays(self) -> QTable:
+        table = QTable.zeros(len(self._rows))
+        for number, (state, row) in enumerate(self._rows.items()):
+            table.keys[number] = np.ravel_multi_index(state, STATE_BASES)
+            table.values[number], table.updates[number] = row.values, row.updates
+            played = [action for action, count in enumerate(row.updates) if count]
+            masks = [_mask(valid) for valid in row.masks] or [_mask(played)]
+            table.offered[number] = np.bitwise_or.reduce([*masks, _mask(played), 1])
+            table.withheld[number] = ~np.bitwise_and.reduce(masks)
+        return table
+
+
+@contextlib.contextmanager
+def track(
+    name: str,
+    params: Mapping[str, Any] | None = None,
+    experiment_name: str = "netsecgame",
+    tracking_uri: str | None = None,
+) -> Iterator[Tracker]:
+    """An MLflow run, logged in the background. If that fails, it is only a warning."""
+    run = RunDescription(experiment_name, name, params or {})
+    warn = logging.getLogger("netsecgame").warning
+    with tracked(choose_uri(tracking_uri), run, threading.Event(), warn) as tracker:
+        yield tracker
+
+
+def _is_state(state: tuple[int, ...]) -> bool:
+    pairs = zip(state, STATE_BASES, strict=False)
+    return len(state) == len(STATE_BASES) and all(digit in range(base) for digit, base in pairs)
+
+
+def _mask(actions: Iterable[int]) -> int:
+    return sum(1 << int(action) % ACTION_COUNT for action in set(actions))

@@ -1,0 +1,67 @@
+from typing import NamedTuple
+
+import numba
+import numpy as np
+
+from netsecgame import Game
+from netsecgame.defense.sensors import LATEST_START
+from netsecgame.primitives.pinning import Mould, Pinned, shared, unpin
+from netsecgame.primitives.records import new, record
+from tests.builders import WAIT
+
+
+@shared
+class Steps(NamedTuple):
+    sizes: np.ndarray
+
+
+class Tally(NamedTuple):
+    steps: Steps
+    grid: np.ndarray
+    total: np.record
+    scratch: np.ndarray
+
+
+@numba.njit
+def add(handles, base):
+    tally = unpin(handles[0], base)
+    tally.grid[1, 2] += tally.steps.sizes[-1]
+    tally.total.calls += tally.grid.shape[1]
+    tally.scratch[-1] = 7
+
+
+def tally():
+    return Tally(
+        Steps(np.array([1, 5])), np.ones((2, 3), np.int8), new(record(calls=int)), np.zeros(9)
+    )
+
+
+def test_a_kernel_works_on_the_pinned_arrays_themselves():
+    pinned = Pinned(tally())
+    add(pinned.handles, 0)
+    assert pinned.tree.grid.tolist() == [[1, 1, 1], [1, 1, 6]]
+    assert (pinned.tree.total.calls, pinned.tree.scratch[8]) == (3, 7)
+
+
+def test_copies_from_a_mould_are_apart_but_for_what_is_shared():
+    tree = tally()
+    mould = Mould(tree, tree.scratch)
+    blocks = np.zeros((2, mould.size), np.uint8)
+    blocks[:, : len(mould.content)] = mould.content
+    tree.steps.sizes[1] = 10
+    add(mould.handles, blocks[0].ctypes.data)
+    first, second = (unpin(mould.handles[0], block.ctypes.data) for block in blocks)
+    assert (first.grid[1, 2], first.total.calls, first.scratch[8]) == (11, 3, 7)
+    assert (second.grid[1, 2], second.total.calls, tree.grid[1, 2]) == (1, 0, 1)
+
+
+def test_an_episode_is_the_same_when_the_clock_is_turned_back():
+    def reports(now):
+        game = Game("enterprise", "any")
+        game._match.defender.monitor.clock.now = now
+        for seed in (0, 1):
+            game.reset(seed)
+            seen = [game.step(WAIT) and game.reports for _ in range(50)]
+        return seen, game._match.defender.monitor.clock.now
+
+    assert reports(LATEST_START - 10) == (reports(100)[0], 53)
