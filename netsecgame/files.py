@@ -68,7 +68,7 @@ def publish(draft: Path, path: Path) -> bool:
     return True
 
 
-def save(path: Path, content: bytes, overwrite: bool) -> Path:
+def save(path: Path, content: bytes | Iterable[bytes], overwrite: bool) -> Path:
     """`write_whole`, with a failure as one line."""
     try:
         return write_whole(path, content, overwrite)
@@ -76,24 +76,28 @@ def save(path: Path, content: bytes, overwrite: bool) -> Path:
         raise InputError(f"{path}: {error.strerror}; make room or choose another file") from None
 
 
+def inert(text: str) -> str:
+    """`text` as a cell that no spreadsheet takes for a formula."""
+    return f"'{text}" if text.lstrip(" ").startswith(tuple("=+-@\t\r\n")) else text
+
+
 def as_csv(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> bytes:
     """A table in which no text can pass for a spreadsheet's formula."""
 
     def cell(value: object) -> object:
-        risky = isinstance(value, str) and value.lstrip(" ").startswith(tuple("=+-@\t\r\n"))
-        return f"'{value}" if risky else value
+        return inert(value) if isinstance(value, str) else value
 
     text = io.StringIO()
     csv.writer(text).writerows(map(cell, row) for row in itertools.chain([headings], rows))
     return text.getvalue().encode()
 
 
-def write_whole(path: Path, content: bytes, overwrite: bool) -> Path:
+def write_whole(path: Path, content: bytes | Iterable[bytes], overwrite: bool) -> Path:
     """Write all of `content` or nothing, and return where: beside `path` if that is taken."""
     draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
     try:
         with draft.open("xb") as file:
-            file.write(content)
+            file.writelines([content] if isinstance(content, bytes) else content)
             file.flush()
             os.fsync(file.fileno())
         if overwrite:

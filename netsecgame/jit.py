@@ -17,7 +17,8 @@ from numba.extending import register_jitable
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_UNCOMPILED = ("cli", "experiments", "analysis", "tracking")  # no kernel can see into these
+# No kernel can see into these.
+_UNCOMPILED = ("cli", "experiments", "analysis", "tracking", "fusion/alerts")
 
 
 def inline(function: Function) -> Function:
@@ -54,5 +55,6 @@ def is_ready(compiled: Any) -> bool:
 @functools.cache
 def source_digest() -> str:
     package = Path(__file__).parent
-    paths = (p for p in package.rglob("*.py") if p.relative_to(package).parts[0] not in _UNCOMPILED)
+    left_out = {package / folder for folder in _UNCOMPILED}
+    paths = (path for path in package.rglob("*.py") if left_out.isdisjoint(path.parents))
     return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(paths)))).hexdigest()[:16]

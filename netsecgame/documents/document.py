@@ -4,7 +4,7 @@ Values stay text so that the schema decides their types: to YAML alone, version 
 number 1.1, a host called `no` is false, and `1e-3` is not a number.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,15 @@ REMOVED = object()  # an explicit null, which takes an inherited entry away
 def fold(name: str) -> str:
     """The form in which names are compared."""
     return name.casefold().replace("-", "_").replace(" ", "_")
+
+
+def spelled(word: str, names: Collection[str], kind: str) -> str:
+    """The one of the `names` of this `kind` that `word` stands for."""
+    if word in names:
+        return word
+    if found := next((name for name in names if fold(name) == fold(word)), None):
+        return found
+    raise InputError(f"unknown {kind} {word!r}; {suggest(word, names)}")
 
 
 @dataclass
