@@ -171,15 +171,50 @@ def commands() -> Iterator[Row]:
         yield name, seconds, f"s, {megabytes:.0f} MB"
 
 
+def write_eve(path: str, lines: int) -> None:
+    """Alerts of about 500 bytes: 20 a second, of 300 rules, from 65,000 sources to 1,000 hosts."""
+    draw = random.Random(0).randrange
+    classes = ("Misc activity", "Potentially Bad Traffic", "Web Application Attack", "Misc Attack")
+    flow = {"pkts_toserver": 4, "pkts_toclient": 3, "bytes_toserver": 481, "bytes_toclient": 1204}
+    http = {"hostname": "portal.example", "url": "/index.php?id=1", "http_method": "GET"}
+    rest = json.dumps({"app_proto": "http", "http": http, "flow": flow}, separators=(",", ":"))[1:]
+    with Path(path).open("w") as file:
+        for number in range(lines):
+            second = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(1_700_000_000 + number // 20))
+            rule = draw(300)
+            file.write(
+                f'{{"timestamp":"{second}.{draw(10**6):06}+0100","flow_id":{draw(10**15)},'
+                f'"event_type":"alert","src_ip":"198.18.{draw(256)}.{draw(256)}",'
+                f'"src_port":{draw(65536)},"dest_ip":"10.0.{draw(4)}.{draw(250)}","dest_port":80,'
+                f'"proto":"TCP","alert":{{"action":"allowed","gid":1,"signature_id":{rule},"rev":1,'
+                f'"signature":"Made-up rule number {rule}","category":"{classes[rule % 4]}",'
+                f'"severity":2}},{rest}\n'
+            )
+
+
+def alerts(lines: int) -> Iterator[Row]:
+    write_eve("eve.json", lines)
+    for action in ("read", "fuse"):
+        seconds, megabytes = command("alerts", action, "eve.json")
+        yield (
+            f"nsg alerts {action}: {lines:,} of eve.json",
+            lines / seconds,
+            f"lines/s, {megabytes:.0f} MB",
+        )
+    Path("eve.json").unlink()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--fusion_cases", type=os.path.abspath, help="more cases, as .jsonl.gz")
-    cases = parser.parse_args().fusion_cases
+    parser.add_argument("--alerts", type=int, default=1_000_000, help="lines of eve.json to time")
+    options = parser.parse_args()
+    cases = options.fusion_cases
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         os.environ["NUMBA_CACHE_DIR"] = str(Path(folder, "cache"))
         os.environ.pop("MLFLOW_TRACKING_URI", None)
         # Commands go first: a child's peak memory is never below its parent's at the fork.
-        for section in (commands(), rates(), fusion(cases and Path(cases))):
+        for section in (commands(), alerts(options.alerts), rates(), fusion(cases and Path(cases))):
             for name, amount, unit in section:
                 print(f"{name:46}{amount:>12,.{0 if amount > 999 else 2}f} {unit}", flush=True)
 

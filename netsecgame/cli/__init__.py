@@ -6,11 +6,12 @@ import importlib
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from netsecgame.cli.arguments import Parser
 from netsecgame.errors import InputError, StoppedError, printable, suggest
 
+PURPOSE = "How well does a detection strategy hold against an attacker that learns?"
 COMMANDS = {
     "train": "train an attacker against a defender, resume one, or test one",
     "inspect": "read a model's Q-table in plain words",
@@ -20,6 +21,7 @@ COMMANDS = {
     "sweep": "train over a grid of seeds, scenarios, defenders and settings",
     "study": "measure the fusion rules' precision and recall on generated sensors",
     "scenario": "list, show, check or generate scenarios",
+    "alerts": "read real IDS alerts, fuse them into incidents, or fit a model to them",
     "ui": "open MLflow's pages on the runs",
 }
 BAD_INPUT = 2
@@ -28,14 +30,13 @@ INTERRUPTED = 130
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
-    name, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
     # Until a command has something to save, Ctrl-C simply ends it, even inside the compiler.
     handler = signal.signal(signal.SIGINT, signal.SIG_DFL)
     # The libraries make a million lasting objects; sweeping them costs a second, and frees none.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     try:
-        return _run(name, rest)
+        return _run(sys.argv[1:] if arguments is None else arguments, "nsg", PURPOSE, COMMANDS)
     except InputError as error:
         print(f"error: {printable(str(error))}", file=sys.stderr)
         return BAD_INPUT
@@ -49,18 +50,22 @@ def main(arguments: Sequence[str] | None = None) -> int:
         signal.signal(signal.SIGINT, handler)
 
 
-def _run(name: str, arguments: list[str]) -> int:
+def _run(arguments: Sequence[str], prog: str, about: str, commands: Mapping[str, str]) -> int:
+    """Run one of `commands`. Its module may hold `COMMANDS` of its own, as `alerts` does."""
+    name, *rest = arguments or ["--help"]
     if name in ("-h", "--help"):
-        print("usage: nsg COMMAND [--help]\n")
-        print("How well does a detection strategy hold against an attacker that learns?\n")
-        print(*(f"  {command:10}{purpose}" for command, purpose in COMMANDS.items()), sep="\n")
+        print(f"usage: {prog} COMMAND [--help]\n\n{about}\n")
+        print(*(f"  {command:10}{purpose}" for command, purpose in commands.items()), sep="\n")
         return 0
     if name == "--version":
         print(importlib.import_module("netsecgame.provenance").version())
         return 0
-    if name not in COMMANDS:
-        raise InputError(f"unknown command {name!r}; {suggest(name, COMMANDS)}")
-    command = importlib.import_module(f"netsecgame.cli.{name}")
-    parser = Parser(f"nsg {name}", f"{COMMANDS[name][0].upper()}{COMMANDS[name][1:]}.")
+    if name not in commands:
+        raise InputError(f"unknown command {name!r}; {suggest(name, commands)}")
+    prog, about = f"{prog} {name}", f"{commands[name][0].upper()}{commands[name][1:]}."
+    command = importlib.import_module(".".join([__name__, *prog.split()[1:]]))
+    if hasattr(command, "COMMANDS"):
+        return _run(rest, prog, about, command.COMMANDS)
+    parser = Parser(prog, about)
     command.add_arguments(parser)
-    return int(command.run(parser.read(arguments)))
+    return int(command.run(parser.read(rest)))

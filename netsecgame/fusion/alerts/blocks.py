@@ -1,0 +1,86 @@
+"""A file's text in blocks of whole lines, so that its size does not decide the memory needed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import IO
+
+import polars as pl
+from xopen import xopen
+
+from netsecgame.errors import InputError
+
+BLOCK = 2_000_000  # characters
+MAX_LINE = 8_000_000  # characters; also the limit for a JSON record that spans lines
+MAX_EXPANSION = 600  # of a compressed file; a flood of alike alerts reaches about 200
+
+
+@dataclass(frozen=True)
+class Block:
+    text: str
+    first_line: int
+
+    def lines(self) -> pl.DataFrame:
+        """The `line` number and `text` of each line that is not blank."""
+        lines = pl.read_lines(
+            self.text.encode(), name="text", row_index_name="line", row_index_offset=self.first_line
+        )
+        return lines.filter(pl.col("text").str.contains(r"\S"))
+
+    @cached_property
+    def last_line(self) -> int:
+        """The line after the last line break, which is the first of the next block."""
+        return self.line_at(len(self.text))
+
+    def line_at(self, position: int) -> int:
+        return self.first_line + self.text.count("\n", 0, position)
+
+    def part(self, start: int, end: int | None = None) -> "Block":
+        return Block(self.text[start:end], self.line_at(start))
+
+    def after(self, unfinished: "Block | None") -> "Block":
+        """This block, with what the one before it left over in front."""
+        return Block(unfinished.text + self.text, unfinished.first_line) if unfinished else self
+
+    @property
+    def unended_line(self) -> int | None:
+        """The file's last line, if it has no line break and so may have been cut short."""
+        return None if self.text.endswith("\n") else self.last_line
+
+
+def read_blocks(path: Path) -> Iterator[Block]:
+    try:
+        with (
+            path.open("rb") as stored,
+            xopen(stored, "rt", threads=0, encoding="utf-8-sig", errors="replace") as file,
+        ):
+            expanded = 0
+            for block in _split(file, path):
+                expanded += len(block.text)
+                if stored.seekable() and expanded > BLOCK + MAX_EXPANSION * stored.tell():
+                    problem = f"expands more than {MAX_EXPANSION} times"
+                    raise InputError(f"{path}: {problem}; if that is right, unpack it first")
+                yield block
+    except InputError:
+        raise
+    except Exception as error:  # Each decompressor has errors of its own.
+        if isinstance(error, OSError) and error.strerror:
+            raise InputError(f"{path}: {error.strerror}; give a file of alerts") from None
+        raise InputError(f"{path}: cannot be unpacked ({error}); copy it again") from None
+
+
+def _split(file: IO[str], path: Path) -> Iterator[Block]:
+    line = 1
+    while text := file.read(BLOCK):
+        begun = len(text) - text.rfind("\n") - 1
+        rest = file.readline(MAX_LINE + 1 - begun) if begun else ""
+        # Files joined with `cat` have their byte order marks in the middle.
+        block = Block((text + rest).replace("\ufeff", ""), line)
+        line = block.last_line
+        if begun + len(rest.removesuffix("\n")) > MAX_LINE:
+            raise InputError(
+                f"{path}:{line}: a line of more than {MAX_LINE:,} characters; "
+                "write one alert a line (for a JSON array: jq -c '.[]')"
+            )
+        yield block

@@ -1,0 +1,102 @@
+"""Settles what timestamps leave open: the order of a date, its year and its time zone."""
+
+import contextlib
+import re
+from collections.abc import Collection, Sequence
+from datetime import date, datetime, timedelta, tzinfo
+from zoneinfo import ZoneInfo, available_timezones
+
+import polars as pl
+
+from netsecgame.errors import InputError, suggest
+from netsecgame.fusion.alerts.stamps import SECOND
+
+NO_YEAR = 4  # stands in for a missing year; a leap year, so that it has every day
+ORDERS = {
+    "mdy": ("%m %d %Y", "%m %d %y", "%m %d"),
+    "dmy": ("%d %m %Y", "%d %m %y", "%d %m"),
+    "ymd": ("%y %m %d", "%m %d %Y", "%m %d"),  # for those dates that do start with a year
+}
+_CLEAR = ("%Y %m %d", "%d %b %Y", "%b %d %Y", "%Y %b %d", "%d %b %y", "%b %d", "%d %b")
+_WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+_EPOCH = datetime(1970, 1, 1)
+_QUARTER_HOUR = 900 * SECOND  # Clocks are only ever changed on one.
+
+Days = dict[str, date]  # by how they are written
+
+
+def read_day(text: str, order: str) -> date | None:
+    parts = (number or name[:3] for number, name in re.findall(r"(\d+)|([^\W\d_]+)", text.lower()))
+    words = " ".join(part for part in parts if part not in _WEEKDAYS)
+    for pattern in (*_CLEAR, *ORDERS[order]):
+        with contextlib.suppress(ValueError):
+            if "%y" in pattern.lower():
+                day = datetime.strptime(words, pattern).date()
+                return day if 1900 < day.year < 2200 else None
+            return datetime.strptime(f"{words} {NO_YEAR:04}", f"{pattern} %Y").date()
+    return None
+
+
+def readings(texts: Collection[str], orders: Sequence[str]) -> dict[str, Days]:
+    """What each of the `orders` can read of these days. The likeliest order is first.
+
+    That is the one that reads the most, and then the one that puts them closest together.
+    """
+    if any("." in text for text in texts):
+        orders = sorted(orders, key=lambda order: order != "dmy")
+    found = {
+        order: {text: day for text in texts if (day := read_day(text, order))} for order in orders
+    }
+
+    def doubt(order: str) -> tuple[int, int]:
+        numbers = [day.toordinal() for day in found[order].values()] or [0]
+        return -len(found[order]), max(numbers) - min(numbers)
+
+    return {order: found[order] for order in sorted(orders, key=doubt)}
+
+
+def place_in_years(days: Collection[date], year: int | None, latest: date) -> dict[date, date]:
+    """Give years to days that have none. They begin in `year`, or else end by `latest`.
+
+    They are taken to begin after their longest gap, so December may come before January.
+    """
+    ordered = sorted(days)
+    gaps = [(day - ordered[place - 1]).days % 366 for place, day in enumerate(ordered)]
+    first = ordered[gaps.index(max(gaps))]
+    for start in [year] if year else range(latest.year, latest.year - 10, -1):
+        with contextlib.suppress(ValueError):
+            placed = {day: day.replace(year=start + (day < first)) for day in ordered}
+            if year or max(placed.values()) <= latest:
+                return placed
+    raise InputError(f"--year {year}: some alerts are of 29 February; give the right year")
+
+
+def find_zone(name: str) -> tzinfo:
+    if name[:1] in "+-":
+        with contextlib.suppress(ValueError):
+            return datetime.strptime(name.ljust(5, "0"), "%z").tzinfo or ZoneInfo("UTC")
+    zones = {zone.casefold(): zone for zone in sorted(available_timezones())}
+    if name.casefold() not in zones:
+        cure = suggest(name, zones.values())
+        cure = cure if cure.endswith("?") else "write one such as Europe/Prague or +02:00"
+        raise InputError(f"--timezone: unknown zone {name!r}; {cure}")
+    return ZoneInfo(zones[name.casefold()])
+
+
+def instants(stamps: pl.DataFrame, days: Days, zone: tzinfo | None) -> pl.Series:
+    """The times of split `stamps`. An hour that the clocks repeat is taken as its first."""
+    midnights = {text: (day - _EPOCH.date()).days * 86_400 * SECOND for text, day in days.items()}
+    times = stamps["clock"]
+    if midnights:
+        written = stamps["day"].cast(pl.String)
+        times += written.replace_strict(midnights, default=0, return_dtype=pl.Int64)
+    if zone and not stamps["zoned"].all():
+        quarters = times // _QUARTER_HOUR
+        offsets = {quarter: _offset(zone, quarter) for quarter in quarters.unique()}
+        times -= quarters.replace_strict(offsets, return_dtype=pl.Int64) * ~stamps["zoned"]
+    return times.cast(pl.Datetime("us", "UTC")).alias("time")
+
+
+def _offset(zone: tzinfo, quarter: int) -> int:
+    offset = zone.utcoffset(_EPOCH + timedelta(microseconds=quarter * _QUARTER_HOUR))
+    return (offset or timedelta()) // timedelta(microseconds=1)

@@ -1,0 +1,46 @@
+"""Tells a file's format from its content."""
+
+import itertools
+import re
+from collections.abc import Iterator, Mapping
+
+import polars as pl
+
+from netsecgame.errors import InputError
+from netsecgame.fusion.alerts.blocks import read_blocks
+from netsecgame.fusion.alerts.formats import fast, json_records, table, zeek
+from netsecgame.fusion.alerts.source import Source
+
+_LOGS = {
+    "zeek": (zeek.SIGN, zeek.read_zeek),
+    "fast": (fast.SIGN, fast.read_fast),
+    "json": (json_records.SPREAD_SIGN, json_records.read_spread_json),
+    "jsonl": (json_records.LINES_SIGN, json_records.read_json_lines),
+}
+_FIRST_SIGN = re.compile(
+    "^[ \t]*(?:{})".format("|".join(f"(?P<{name}>{sign})" for name, (sign, _) in _LOGS.items())),
+    re.MULTILINE,
+)
+
+
+def read_any(source: Source, columns: Mapping[str, str]) -> Iterator[pl.DataFrame]:
+    """What the right reader finds in the file. `columns` names those of a table."""
+    later = read_blocks(source.path)
+    first = next(later, None)
+    if first is None or not (first.text.strip() or any(block.text.strip() for block in later)):
+        return iter(())
+    blocks = itertools.chain([first], later)
+    header, sign = table.best_header(first, columns), _FIRST_SIGN.search(first.text)
+    if header.lacks and sign and sign.lastgroup:
+        source.format = sign.lastgroup
+        return _LOGS[source.format][1](blocks, source)
+    if header.lacks and "\0" in first.text[:100]:
+        raise InputError(f"{source.path}: not UTF-8 text; save it as UTF-8, and a workbook as CSV")
+    if not header.places and len(header.names) < 3:
+        raise InputError(
+            f"{source.path}: not a known format; give eve.json, fast alerts, Zeek's notice.log, "
+            "Wazuh's or AMiner's JSON, or a table with the columns time, host and sensor"
+        )
+    table.check_header(header, columns, source)
+    source.format = "table"
+    return table.read_table(header, blocks, source)

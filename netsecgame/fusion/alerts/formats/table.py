@@ -1,0 +1,157 @@
+"""A plain table of alerts, as a script, a database or a spreadsheet saves it."""
+
+import csv
+import io
+import itertools
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+import polars as pl
+
+from netsecgame.documents.document import fold
+from netsecgame.errors import InputError, suggest
+from netsecgame.fusion.alerts.blocks import Block
+from netsecgame.fusion.alerts.rows import COLUMNS
+from netsecgame.fusion.alerts.source import Source
+
+HEADER_LINES = 50  # The header is among the first so many.
+_NEEDED = ("time", "host", "sensor")
+_OTHER_NAMES = {
+    "time": ("timestamp", "@timestamp", "datetime", "ts"),
+    "host": ("hostname",),
+    "sensor": ("signature", "short"),  # `short` and `event_label` are the AIT data set's
+    "label": ("event_label",),
+}
+_SEPARATORS = ",;\t|"
+_UNQUOTED = "\x1f"  # the separator of rows whose quotes have been taken off
+
+
+@dataclass(frozen=True)
+class Header:
+    line: int
+    end: int  # where the rows begin in the first block
+    separator: str
+    names: list[str]
+    places: dict[str, int]  # of our columns, among `names`
+
+    @property
+    def lacks(self) -> list[str]:
+        return [column for column in _NEEDED if column not in self.places]
+
+
+def check_columns(columns: Mapping[str, str]) -> None:
+    for column in columns:
+        if column not in COLUMNS:
+            raise InputError(f"--columns: unknown column {column!r}; {suggest(column, COLUMNS)}")
+
+
+def best_header(block: Block, columns: Mapping[str, str]) -> Header:
+    """The line that comes closest to a header. `columns` gives the file's names for ours."""
+    headers, end = [], 0
+    for number, line in enumerate(block.text.split("\n", HEADER_LINES)[:HEADER_LINES], 1):
+        end += len(line) + 1
+        for separator in _SEPARATORS:
+            names = _cells(line, separator)
+            headers.append(Header(number, end, separator, names, _places(names, columns)))
+    return min(headers, key=lambda header: (len(header.lacks), len(header.names) < len(_NEEDED)))
+
+
+def check_header(header: Header, columns: Mapping[str, str], source: Source) -> None:
+    for column in (*header.lacks, *(name for name in columns if name not in header.places)):
+        wanted = columns.get(column, column)
+        cure = suggest(wanted, [name[:40] for name in header.names])
+        raise source.error(
+            header.line, f"no column {wanted!r}; name it with --columns {column}=NAME: {cure}"
+        )
+    folded = [fold(name) for name in header.names]
+    for place in header.places.values():
+        if folded.count(folded[place]) > 1:
+            raise source.error(header.line, f"two columns are {folded[place]!r}; rename one")
+
+
+def read_table(header: Header, blocks: Iterable[Block], source: Source) -> Iterator[pl.DataFrame]:
+    rest = None
+    blocks = iter(blocks)
+    for block in itertools.chain([next(blocks).part(header.end)], blocks):
+        block, separator = block.after(rest), header.separator
+        if '"' in block.text:
+            (lines, rest), separator = _unquote(block, separator, source), _UNQUOTED
+        else:
+            lines = block.lines()
+        rows = lines.select("line", cells=pl.col("text").str.split(separator))
+        yield _alerts(_whole_rows(rows, header, block, source), header, source)
+    if rest and "\n" in rest.text.strip():
+        raise source.error(rest.first_line, "a quote is never closed; close or remove it")
+    source.cut_short |= rest is not None
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    cells = csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True)
+    return [cell.strip() for cell in next(cells)]
+
+
+def _places(names: list[str], columns: Mapping[str, str]) -> dict[str, int]:
+    folded = [fold(name.lstrip("# ")) for name in names]
+    places = {}
+    for column in COLUMNS:
+        own = (column, *_OTHER_NAMES.get(column, ()))
+        spellings = [fold(columns[column])] if column in columns else own
+        if found := [folded.index(name) for name in spellings if name in folded]:
+            places[column] = found[0]
+    if "time" in places and "date" in folded and folded.index("date") != places["time"]:
+        places["date"] = folded.index("date")
+    return places
+
+
+def _unquote(block: Block, separator: str, source: Source) -> tuple[pl.DataFrame, Block | None]:
+    """The rows as lines without quotes, and the last row if its quote is still open."""
+    lines = io.StringIO(block.text).readlines()
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    numbers, texts, taken, rest = [], [], 0, None
+    try:
+        for cells in reader:
+            numbers.append(block.first_line + taken)
+            texts.append(_UNQUOTED.join(cells))
+            taken = reader.line_num
+    except csv.Error as error:
+        rest = Block("".join(lines[taken:]), block.first_line + taken)
+        if "end of data" not in str(error):
+            raise source.error(rest.first_line, f"{error}; check this row's quotes") from None
+    return pl.DataFrame(
+        [numbers, texts], {"line": pl.UInt32, "text": pl.String}, orient="col"
+    ), rest
+
+
+def _whole_rows(rows: pl.DataFrame, header: Header, block: Block, source: Source) -> pl.DataFrame:
+    cells, width = pl.col("cells"), len(header.names)
+    long = rows.filter(cells.list.len() > width)
+    long = long.filter(cells.list.slice(width).list.join("").str.contains(r"\S"))
+    if len(long):
+        problem = (
+            f"more cells than the header's {width}; quote text that holds {header.separator!r}"
+        )
+        raise source.error(long["line"][0], problem)
+    if len(rows) and rows["line"][-1] == block.unended_line and len(rows["cells"][-1]) < width:
+        source.cut_short = 1
+        return rows[:-1]
+    return rows
+
+
+def _alerts(rows: pl.DataFrame, header: Header, source: Source) -> pl.DataFrame:
+    found = rows.select(
+        "line",
+        **{
+            column: pl.col("cells").list.get(place, null_on_oob=True).str.strip_chars()
+            for column, place in header.places.items()
+        },
+    ).filter(pl.any_horizontal(pl.exclude("line") != ""))
+    time, filled = pl.col("time"), pl.sum_horizontal(pl.exclude("line") != "")
+    is_remark = (filled == 1) & ~time.str.contains(r"^\d").fill_null(False)
+    is_header = time.eq_missing(header.names[header.places["time"]])
+    alerts = found.filter(~(is_remark | is_header))
+    source.not_alerts += len(found) - len(alerts)
+    stamp = time.fill_null("")
+    if "date" in header.places:
+        only_a_clock = time.str.contains(r"^\d\d?:")
+        stamp = pl.when(only_a_clock).then(pl.col("date") + " " + time).otherwise(stamp)
+    return alerts.with_columns(stamp=stamp.fill_null(""))

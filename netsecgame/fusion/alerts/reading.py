@@ -1,0 +1,205 @@
+"""From files of any format to one table of alerts, with an account of all that was left out."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from datetime import date, datetime, timedelta, tzinfo
+from pathlib import Path
+
+import polars as pl
+
+from netsecgame.errors import InputError, suggest
+from netsecgame.fusion.alerts import dates
+from netsecgame.fusion.alerts.formats import fast
+from netsecgame.fusion.alerts.formats.recognition import read_any
+from netsecgame.fusion.alerts.formats.table import check_columns
+from netsecgame.fusion.alerts.rows import COLUMNS, PRIVATE, UNKNOWN, Home, tidy
+from netsecgame.fusion.alerts.source import Source
+from netsecgame.fusion.alerts.stamps import split_stamps
+
+MAX_DAYS = 20_000  # differently written ones in a file
+_ISO = "write it as 2024-03-31T14:05:00Z, or as seconds since 1970"
+_BATCH = 50_000  # alerts; polars has a cost for each call
+_BATCH_BLOCKS = 32  # at most, since texts may keep their whole block in memory
+FilePath = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Alerts:
+    table: pl.DataFrame
+    """A row for each alert, in the order of the files."""
+    sources: list[Source]
+    notes: list[str]
+    """What was assumed, and what was lost."""
+
+    @property
+    def skipped(self) -> int:
+        return sum(source.skipped for source in self.sources)
+
+
+@dataclass
+class _File:
+    """A file that is read, but for what its timestamps leave open."""
+
+    source: Source
+    parts: list[pl.DataFrame] = field(default_factory=list)
+    first_lines: dict[str, int] = field(default_factory=dict)  # of each day, as it is written
+    days: dates.Days = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def yearless(self) -> set[date]:
+        return {day for day in self.days.values() if day.year == dates.NO_YEAR}
+
+
+def read_alerts(
+    paths: FilePath | Iterable[FilePath],
+    *,
+    year: int | None = None,
+    timezone: str | None = None,
+    date_order: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    home: Sequence[str] = PRIVATE,
+) -> Alerts:
+    """Read files of alerts. `year`, `timezone` and `date_order` count only where one is silent."""
+    _check(year, date_order)
+    check_columns(columns or {})
+    zone, networks = dates.find_zone(timezone) if timezone else None, Home(home)
+    named = [paths] if isinstance(paths, str | os.PathLike) else paths
+    distinct = {os.path.realpath(path): Path(path) for path in named}
+    files = [_read(Source(path), columns or {}, networks) for path in distinct.values()]
+    for file in files:
+        _settle_order(file, date_order)
+    _settle_years(files, year)
+    parts = [part for file in files for part in _with_times(file, zone)]
+    return Alerts(
+        pl.concat([COLUMNS.to_frame(), *parts]),
+        [file.source for file in files],
+        [note for file in files for note in _notes(file)],
+    )
+
+
+def _check(year: int | None, order: str | None) -> None:
+    if year is not None and not 1970 <= year < 2200:
+        raise InputError(f"--year: {year} is out of range; write one such as 2024")
+    if order is not None and order not in dates.ORDERS:
+        raise InputError(f"--date_order: unknown order {order!r}; {suggest(order, dates.ORDERS)}")
+
+
+def _read(source: Source, columns: Mapping[str, str], home: Home) -> _File:
+    file = _File(source)
+    # polars finishes one batch on a second core while Python parses the next.
+    with ThreadPoolExecutor(1) as finisher:
+        finishing = None
+        for found in _batches(read_any(source, columns)):
+            if finishing:
+                finishing.result()
+            finishing = finisher.submit(_add, file, found, home)
+        if finishing:
+            finishing.result()
+    if source.damaged and not (source.alerts or source.not_alerts):
+        raise source.error(source.first_damaged_line or 1, "no line can be read; check the format")
+    return file
+
+
+def _batches(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    batch: list[pl.DataFrame] = []
+    for frame in filter(len, frames):
+        batch.append(frame)
+        if sum(map(len, batch)) >= _BATCH or len(batch) == _BATCH_BLOCKS:
+            yield pl.concat(batch, how="diagonal_relaxed")
+            batch = []
+    if batch:
+        yield pl.concat(batch, how="diagonal_relaxed")
+
+
+def _add(file: _File, found: pl.DataFrame, home: Home) -> None:
+    stamps = split_stamps(found["stamp"].replace("", "(none)"))
+    days = stamps.select("day", found["line"]).drop_nulls().unique("day", keep="first")
+    file.first_lines = dict(days.iter_rows()) | file.first_lines
+    if len(file.first_lines) > MAX_DAYS:
+        _settle_order(file, None)  # More likely than not, they are no dates at all.
+        raise InputError(f"{file.source.path}: more than {MAX_DAYS:,} days; split the file")
+    file.parts.append(stamps.hstack(tidy(found, home)).rechunk())
+    file.source.alerts += len(found)
+
+
+def _settle_order(file: _File, given: str | None) -> None:
+    possible = fast.DATE_ORDERS if file.source.format == "fast" else tuple(dates.ORDERS)
+    orders = [given] if given and given in possible else possible
+    readings = dates.readings(file.first_lines, orders)
+    order, file.days = next(iter(readings.items()))
+    if unread := [(line, day) for day, line in file.first_lines.items() if day not in file.days]:
+        line, day = min(unread)
+        elsewhere = any(dates.read_day(day, other) for other in dates.ORDERS)
+        cure = f"the file's order is taken to be {order}; set --date_order" if elsewhere else _ISO
+        raise file.source.error(line, f"cannot read the time {day[:40]!r}; {cure}")
+    # Nothing marks a short year as coming first, so that is worth a word even if nothing else fits.
+    rivals = [days for days in readings.values() if len(days) == len(file.days) or order == "ymd"]
+    if doubted := [
+        text for days in rivals for text in file.days if days.get(text) != file.days[text]
+    ]:
+        text = min(doubted)
+        meant = f"{file.days[text].day} {file.days[text]:%B}"
+        file.notes.append(f"assumed the order {order}, so {text} is {meant}; set --date_order")
+
+
+def _settle_years(files: list[_File], year: int | None) -> None:
+    """All files are placed together, since rotation may have split them at a year's end."""
+    undated = [file for file in files if file.yearless()]
+    if not undated:
+        return
+    latest, reason = _latest_day(files)
+    years = dates.place_in_years(set().union(*map(_File.yearless, undated)), year, latest)
+    for file in undated:
+        placed = [years[day] for day in file.yearless()]
+        file.days = {text: years.get(day, day) for text, day in file.days.items()}
+        span = f"dates have no year; assumed {min(placed)} to {max(placed)}"
+        if not year:
+            file.notes.append(f"{span}, from {reason}; set the first year with --year")
+        elif max(placed).year != year:
+            file.notes.append(f"{span}, across a year's end")
+
+
+def _latest_day(files: list[_File]) -> tuple[date, str]:
+    """The day by which alerts without a year are taken to end, and the reason."""
+    ends = [
+        dates.instants(part, file.days, None).dt.date().max()
+        for file in files
+        if not file.yearless()
+        for part in file.parts
+    ]
+    if known := [end for end in ends if isinstance(end, date)]:
+        return max(known) + timedelta(days=183), "the other files"
+    changed = max(file.source.path.stat().st_mtime for file in files)
+    return datetime.fromtimestamp(changed).date() + timedelta(days=1), "the file's own date"
+
+
+def _with_times(file: _File, zone: tzinfo | None) -> list[pl.DataFrame]:
+    if not zone and not all(part["zoned"].all() for part in file.parts):
+        file.notes.append("times have no zone; assumed UTC; set --timezone")
+    for number, part in enumerate(file.parts):  # in place, so that no time is held twice
+        file.parts[number] = part.with_columns(dates.instants(part, file.days, zone)).select(
+            COLUMNS.names()
+        )
+    return file.parts
+
+
+def _notes(file: _File) -> list[str]:
+    names = pl.col("host", "sensor", "label").cast(pl.String)
+    tests = {
+        f"alerts with no host, kept under {UNKNOWN!r}": pl.col("host") == UNKNOWN,
+        "times in 1970 (a number is read as seconds, not as a spreadsheet's days)": pl.col(
+            "time"
+        ).dt.epoch("d")
+        < 365,
+        "alerts with bytes that are not UTF-8, shown as \ufffd": pl.any_horizontal(
+            names.str.contains("\ufffd", literal=True)
+        ),
+    }
+    counts = {
+        note: sum(part.select(test.sum()).item() for part in file.parts)
+        for note, test in tests.items()
+    }
+    notes = [*file.notes, *(f"{note}: {count:,}" for note, count in counts.items() if count)]
+    return file.source.notes() + [f"{file.source.path}: {note}" for note in notes]

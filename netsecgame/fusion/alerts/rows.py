@@ -1,0 +1,102 @@
+"""The columns of an alert, and one spelling for their values whatever the format."""
+
+import contextlib
+import functools
+import ipaddress
+from collections.abc import Callable, Sequence
+
+import polars as pl
+
+from netsecgame.errors import InputError, printable
+
+UNKNOWN = "unknown"  # the host or sensor of an alert that names none
+PRIVATE = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "fc00::/7", "fe80::/10")
+PORTED = ("TCP", "UDP", "SCTP")
+COLUMNS = pl.Schema(
+    {
+        "time": pl.Datetime("us", "UTC"),
+        "host": pl.Categorical(),
+        "sensor": pl.Categorical(),
+        "label": pl.Categorical(),
+        "rule": pl.Categorical(),
+        "category": pl.Categorical(),
+        "severity": pl.Categorical(),
+        "protocol": pl.Categorical(),
+        "source": pl.Categorical(),
+        "source_port": pl.UInt16(),
+        "destination": pl.Categorical(),
+        "destination_port": pl.UInt16(),
+    }
+)
+_UNTIDY = r"[^ -~]|^ | $|^-?$|:.*:"  # all that `tidy_text` might change
+
+
+class Home:
+    """The networks that are defended."""
+
+    def __init__(self, networks: Sequence[str]) -> None:
+        try:
+            self._networks = [ipaddress.ip_network(net.strip(), strict=False) for net in networks]
+        except ValueError as error:
+            raise InputError(f"--home: {error}; write networks such as 10.0.0.0/8") from None
+        self._holds = functools.lru_cache(100_000)(self._look_up)
+
+    def holds(self, addresses: pl.Series) -> pl.Series:
+        inside = filter(self._holds, addresses.drop_nulls().unique().to_list())
+        return addresses.is_in(list(inside)).fill_null(False)
+
+    def _look_up(self, text: str) -> bool:
+        try:
+            address = ipaddress.ip_address(text)
+        except ValueError:
+            return False
+        return any(address in network for network in self._networks)
+
+
+def tidy(found: pl.DataFrame, home: Home) -> pl.DataFrame:
+    """All `COLUMNS` but the time, from those that a format has `found`, as text."""
+    kinds = {name: kind for name, kind in COLUMNS.items() if name != "time"}
+    rows = found.select(
+        (pl.col(name) if name in found.columns else pl.lit(None))
+        .cast(kind, strict=False)
+        .alias(name)
+        for name, kind in kinds.items()
+    )
+    texts = [name for name in found.columns if kinds.get(name) == pl.Categorical]
+    rows = rows.with_columns(rewrite(rows[name], tidy_text, _UNTIDY) for name in texts)
+    rows = rows.with_columns(rewrite(rows["protocol"], str.upper))
+    # For ICMP, tools put nothing, zeros, or its type and code in place of ports.
+    has_ports = pl.col("protocol").is_in(PORTED).fill_null(True)
+    unknown = pl.lit(UNKNOWN, pl.Categorical)
+    return rows.with_columns(
+        pl.when(has_ports).then(pl.col("source_port", "destination_port")),
+        pl.coalesce("host", _defended_end(rows, home), unknown),
+        pl.coalesce("sensor", "rule", unknown),
+    )
+
+
+def rewrite(texts: pl.Series, change: Callable[[str], str | None], only: str = "") -> pl.Series:
+    """Apply `change` once to each distinct text that matches the pattern `only`."""
+    distinct = texts.unique(maintain_order=True).cast(pl.String)
+    chosen = distinct.filter(distinct.str.contains(only)).to_list()
+    changes = {old: new for old in chosen if (new := change(old)) != old}
+    return texts.cast(pl.String).replace(changes).cast(texts.dtype) if changes else texts
+
+
+def tidy_text(text: str) -> str | None:
+    text = " ".join(text.split())
+    if ":" in text:
+        with contextlib.suppress(ValueError):
+            address = ipaddress.IPv6Address(text)
+            text = str(address.ipv4_mapped or address)
+    return None if text in ("", "-") else printable(text)
+
+
+def _defended_end(rows: pl.DataFrame, home: Home) -> pl.Expr:
+    """The destination, unless only the source is at home."""
+    source_if_outbound = rows.select(
+        pl.when(~home.holds(rows["destination"])).then("source")
+    ).to_series()
+    return pl.coalesce(
+        pl.when(home.holds(source_if_outbound)).then("source"), "destination", "source"
+    )
