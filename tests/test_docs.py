@@ -40,4 +40,7 @@ def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", page.read_text()):
         target = (page.parent / path).read_text(errors="replace")  # It may be a picture.
         headings = re.findall(r"^#+ (.+)", target, re.MULTILINE)
-        assert anchor in ["", *(heading.lower().replace(" ", "-") for heading in headings)]
+        assert anchor in [
+            "",
+            *(re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings),
+        ]

@@ -20,7 +20,9 @@ from pathlib import Path
 from typing import Any
 
 SAMPLES = 5
+AGENTS = Path(__file__).resolve().parent.parent / "agents"
 MIFD_GRIDS = "prob3,prob2,beta,imprec,base"
+_LEAST = ("--episodes", "1", "--games", "1")
 Row = tuple[str, float, str]  # what, how much, and the unit
 
 
@@ -80,6 +82,8 @@ def game_rate() -> Callable[[], float]:
 
 def rates() -> Iterator[Row]:
     """Each sample is divided by a yardstick sample taken just before it, as machines drift."""
+    from env_rates import samplers
+
     jobs: dict[str, Callable[[], float]] = {
         "train: enterprise, kappa": lambda: training_rate("enterprise"),
         "train: the same, textbook update": lambda: training_rate("enterprise", alpha=0.1),
@@ -88,7 +92,14 @@ def rates() -> Iterator[Row]:
         "train: with --store_actions": lambda: training_rate(
             "enterprise", episodes=500, store_actions=True
         ),
+        "train: a strategy that is a function": lambda: training_rate(
+            "enterprise", defender=f"{AGENTS}/two_sources.py:alarm"
+        ),
+        "train: a strategy that is an object": lambda: training_rate(
+            "enterprise", episodes=5_000, defender=f"{AGENTS}/long_memory.py:Suspicion"
+        ),
         "Game.step: enterprise, kappa": game_rate(),
+        **samplers(),
     }
     yardsticks = []
     for name, job in jobs.items():
@@ -156,8 +167,11 @@ def commands() -> Iterator[Row]:
     for name, arguments in {
         "compiling for train": ("train", "--episodes", "1", *untracked),
         "compiling for Game and check": ("scenario", "check"),
+        "compiling the rest for evaluate": ("evaluate", "--defenders", "none", *_LEAST, *untracked),
         "nsg train, new MLflow store": ("train",),
         "nsg train, existing store": ("train",),
+        "nsg evaluate, with the report": ("evaluate", "--report", "report.html"),
+        "nsg harden": ("harden",),
         "nsg inspect": ("inspect",),
         "nsg scenario check": ("scenario", "check"),
         "nsg scenario check: 5,000 hosts": ("scenario", "check", "large.yaml"),

@@ -23,6 +23,7 @@ from netsecgame.primitives.records import Array, Record, grown, new, record
 from netsecgame.scenario.model import Scenario
 
 _DRAWS = record(key=np.uint64, episode=np.int64, world=STREAM, alarms_end=np.bool_)
+_OUTCOMES = tuple(Outcome)
 _UNSETTLED, _NEEDS_ROOM = -1, -2  # in place of an outcome
 
 
@@ -54,6 +55,8 @@ class Match:
             for number, role in enumerate(roles)
         ]
         self._draws = new(_DRAWS)
+        self._rewards = [player.seat["rewards"].tolist() for player in self.players]
+        self._outcomes: list[Outcome | None] = []  # None before the player's first step
         self._pinned: dict[int, Pinned] = {}
         # Where a player defends, alarms are its observations and end nothing.
         self._draws.alarms_end = AgentRole.Defender not in roles
@@ -62,6 +65,7 @@ class Match:
         self._draws.key, self._draws.episode = series_key(seed), 0
 
     def begin(self) -> None:
+        self._outcomes = [None] * len(self.players)
         for number in range(len(self.players)):
             _begin(self._handles(number))
         while _settle(self._handles(0), self.defender.verdicts) == _UNSETTLED:
@@ -81,9 +85,9 @@ class Match:
         while outcome == _UNSETTLED:
             self.defender.consult_strategy()
             outcome = _settle(handles, self.defender.verdicts)
-        bystander = self.roles[number] != AgentRole.Attacker
-        if bystander and outcome == Outcome.PLAYING and self._attack_over():
-            self.players[number].knowledge.progress.outcome = Outcome.TIMED_OUT
+        if not outcome and self.roles[number] != AgentRole.Attacker and self._attack_over():
+            outcome = Outcome.TIMED_OUT
+        self._outcomes[number] = _OUTCOMES[outcome]
         return None
 
     def logged(self) -> list[int]:
@@ -95,16 +99,14 @@ class Match:
         return rules.arrives(self.layout, self.world, self.players[0], source, target)
 
     def outcome(self, number: int) -> Outcome:
-        return Outcome(self.players[number].knowledge.progress["outcome"])
+        return self._outcomes[number] or Outcome.PLAYING
 
     def result(self, number: int) -> tuple[float, AgentStatus | None]:
         """The reward of the player's last step, and why its episode ended, if it has."""
-        player, outcome = self.players[number], self.outcome(number)
-        reward = (
-            float(player.seat["rewards"][outcome]) if player.knowledge.progress["steps"] else 0.0
-        )
-        finished_defender = self.roles[number] == AgentRole.Defender and outcome != Outcome.PLAYING
-        if not (finished_defender and self._attack_over()):
+        if (outcome := self._outcomes[number]) is None:
+            return 0.0, None
+        reward = self._rewards[number][outcome]
+        if not (outcome and self.roles[number] == AgentRole.Defender and self._attack_over()):
             return reward, outcome.end_reason
         rewards, blocks = self.scenario.spec.rewards, self.world.blocks[: self.world.counts.blocks]
         reward += rewards.false_positive * int(blocks["stops"][blocks["author"] == number].sum())

@@ -36,6 +36,9 @@ class Move(NamedTuple):
 MOVE = record(**dict.fromkeys(Move._fields, np.int64))
 
 
+_END_REASONS = (None, AgentStatus.Success, AgentStatus.Fail, AgentStatus.TimeoutReached)
+
+
 class Outcome(IntEnum):
     PLAYING = 0
     WON = 1
@@ -44,4 +47,4 @@ class Outcome(IntEnum):
 
     @property
     def end_reason(self) -> AgentStatus | None:
-        return (None, AgentStatus.Success, AgentStatus.Fail, AgentStatus.TimeoutReached)[self]
+        return _END_REASONS[self]

@@ -15,6 +15,8 @@ from netsecgame.game_components import (
 )
 from netsecgame.scenario.model import NONE, Scenario
 
+_VERBS = {kind: Verb[kind.name].value for kind in ActionType}
+
 
 class Translator:
     """Knows a scenario under one set of addresses."""
@@ -23,14 +25,14 @@ class Translator:
         self.scenario = scenario
         self.ips = [IP.from_int(address) for address in names.hosts["address"].tolist()]
         self.networks = [Network.from_bounds(first, last) for first, last in names.zones.tolist()]
-        self.hosts = {ip: index for index, ip in enumerate(self.ips)}
+        self._hosts = {ip.ip: index for index, ip in enumerate(self.ips)}
         self._ranges = dict(zip(self.networks, names.zones.tolist(), strict=True))
         self._services = {service: index for index, service in enumerate(scenario.services)}
         self._items = {item: index for index, item in enumerate(scenario.items)}
 
     def move(self, action: Action) -> Move:
         _check(action)
-        given, verb = action.parameters, Verb[action.type.name].value
+        given, verb = action.parameters, _VERBS[action.type]
         if verb == Verb.Wait:
             return Move(verb)
         source = self._host(given["source_host"])
@@ -62,9 +64,9 @@ class Translator:
         return Action(action_type, {name: values[name]() for name in PARAMETERS[action_type]})
 
     def _host(self, ip: IP) -> int:
-        if ip not in self.hosts:
+        if (host := self._hosts.get(ip.ip, NONE)) == NONE:
             int(ip)  # A wrong address is a wasted move, but a malformed one is the caller's bug.
-        return self.hosts.get(ip, NONE)
+        return host
 
     def _range(self, network: Network) -> tuple[int, int]:
         return self._ranges.get(network) or network.bounds()
