@@ -1,0 +1,124 @@
+"""Generated networks: the tables of docs/generating.md. Takes a quarter of an hour on one core.
+
+Name some of `winnable`, `unseen` and `scale` to print only those.
+"""
+
+import contextlib
+import logging
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from netsecgame import generate_scenario, load_scenario, load_scenarios, train
+from netsecgame.analysis.reachability import check
+from netsecgame.attack.arena import Arena, Purpose, Series
+from netsecgame.attack.model import Model
+from netsecgame.attack.settings import Settings
+from netsecgame.game.moves import Verb
+from netsecgame.scenario.generator.kinds import FEWEST_HOSTS, MOST_HOSTS
+from netsecgame.scenario.generator.writing import generate_yaml
+from netsecgame.scenario.model import Scenario
+
+NETWORKS = 1_000
+TRAINING_POOL = "generated:30-100:1000"
+UNSEEN_POOL = "generated:30-100:50@1000"  # flags were chosen on generated:30-100:50@5000
+GAMES = 5_000
+TUNED: dict[str, Any] = {
+    "objective": "win",
+    "gamma": 0.95,
+    "episodes": 1_500_000,
+    "epsilon_start": 0.3,
+    "epsilon_max_episodes": 1_000_000,
+}
+TIMED_STEPS = 3_000_000
+ONE_STEP = (
+    "import netsecgame as n; game = n.Game('large.yaml', defender='kappa'); game.reset(); "
+    "game.step(n.Action(n.ActionType.Wait))"
+)
+
+
+def row(label: str, *cells: object) -> None:
+    print(f"| {label} | {' | '.join(map(str, cells))} |", flush=True)
+
+
+def winnable() -> None:
+    """Sizes are spread evenly on a log scale, and each network has a seed of its own."""
+    sizes = np.geomspace(FEWEST_HOSTS, MOST_HOSTS, NETWORKS).round().astype(int).tolist()
+    won, starts, pivots = 0, 0, Counter[int]()
+    for seed, hosts in enumerate(sizes):
+        findings = check(generate_scenario(hosts, seed))
+        won += not any(finding.obstacle for finding in findings)
+        starts += len(findings)
+        exploits = (sum(m.verb == Verb.ExploitService for m in f.route or ()) for f in findings)
+        pivots[min(exploits) - 1] += 1
+    row("Networks", "Winnable", "Starts played", "By other hosts taken on the route")
+    row(f"{NETWORKS:,}", f"{won:,}", f"{starts:,}", dict(sorted(pivots.items())))
+
+
+def unseen() -> None:
+    row("Defender", "Attacker", "Wins on its pool, %", "Unseen, %", "Steps", "Of untrained, %")
+    pool = load_scenarios(TRAINING_POOL)
+    for defender in ("none", "kappa"):
+        for label, flags in {"default flags": {}, "flags for pools": TUNED}.items():
+            trained = train(pool, defender=defender, test_each=0, **flags)
+            tested = train(UNSEEN_POOL, previous_model=trained.path, testing=True, episodes=GAMES)
+            own, other = trained.as_dict(), tested.as_dict()
+            for who, name in {"untrained": "untrained", "test": label}.items():
+                steps, wins = other[who]["win_steps"], other[who]["win_rate"]
+                figures = own[who]["win_rate"], wins, steps
+                share = f"{100 * steps / other['untrained']['win_steps']:.0f}"
+                if who == "test" or not flags:
+                    row(defender, name, *(f"{figure:.1f}" for figure in figures), share)
+
+
+def nanoseconds_a_step(scenario: Scenario) -> float:
+    """Of the first steps of training against kappa, the ranking of new sets of reports included."""
+    model = Model(Settings(), scenario.name, {})
+    series = Series(Arena(scenario, "kappa"), model, Purpose.TRAINING)
+    began = time.process_time()
+    while model.steps < TIMED_STEPS:
+        series.advance(sys.maxsize)
+    return 1e9 * (time.process_time() - began) / model.steps
+
+
+def cost(*arguments: str) -> str:
+    """Of a new Python process and its children, once the kernels are compiled."""
+    process = subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{' '.join(arguments)} failed")
+    return f"{usage.ru_utime + usage.ru_stime:.1f} s, {usage.ru_maxrss / 1024:.0f} MB"
+
+
+def scale() -> None:
+    row("Job", "CPU time, and peak memory")
+    usual = min(nanoseconds_a_step(load_scenario("enterprise")) for _ in range(3))
+    row("A training step on `enterprise`", f"{usual:.0f} ns")
+    ratios = [nanoseconds_a_step(generate_scenario(1_000, seed)) / usual for seed in range(5)]
+    spread = f"{statistics.median(ratios):.1f} times that ({min(ratios):.1f} to {max(ratios):.1f})"
+    row("A training step at 1,000 hosts, seeds 0 to 4", spread)
+    Path("large.yaml").write_text(generate_yaml(MOST_HOSTS, 0))
+    cost("-c", ONE_STEP)
+    row("Loading 5,000 hosts and playing a step", cost("-c", ONE_STEP))
+    for command in ("scenario check", "evaluate --defenders kappa --workers 1"):
+        for name in ("generated:100", "generated:1000"):
+            arguments = ("-m", "netsecgame", *command.split(), "--scenario", name)
+            row(f"`nsg {command}` on `{name}`", cost(*arguments))
+
+
+if __name__ == "__main__":
+    logging.disable()
+    os.environ["MLFLOW_TRACKING_URI"] = "none"
+    for table in (winnable, unseen, scale):
+        if table.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+                table()
+            print()
