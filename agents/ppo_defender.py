@@ -41,11 +41,13 @@ if __name__ == "__main__":
     report("random", lambda _, masks: (masks * draw.random(masks.shape)).argmax(axis=1))
     report("idle", lambda _, masks: np.zeros(len(masks), int))
     report("kappa rule", kappa_rule)
-    games = VecNormalize(make_vec_env(lambda: gymnasium.make(**GAME), 32), gamma=0.8)
-    settings: dict[str, Any] = {"n_steps": 128, "batch_size": 512, "n_epochs": 4, "gamma": 0.8}
+    games = VecNormalize(make_vec_env(lambda: gymnasium.make(**GAME), 32), gamma=0.95)
+    settings: dict[str, Any] = {"n_steps": 128, "batch_size": 512, "n_epochs": 4, "gamma": 0.95}
     model = MaskablePPO(
         "MultiInputPolicy", games, learning_rate=1e-3, ent_coef=0.01, seed=0, **settings
     )
+    # Begin by mostly waiting: a defender that acts at random never sees an attack unfold.
+    model.policy.action_net.bias.data[0] = 5
     model.learn(STEPS)
     report(
         "PPO",

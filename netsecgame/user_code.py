@@ -18,6 +18,10 @@ class Origin(NamedTuple):
     source: bytes
 
 
+def new_origin(source: bytes) -> Origin:
+    return Origin(f"_netsecgame_own_{uuid.uuid4().hex}", source)
+
+
 def names_code(name: str) -> bool:
     return name.rpartition(":")[0].casefold().endswith(".py")
 
@@ -31,14 +35,15 @@ def run_file(name: str, origin: Origin | None = None) -> tuple[Any, Origin]:
     """The attribute of `file.py:attribute`. The file is run, unless this process has `origin`."""
     file, _, attribute = name.rpartition(":")
     try:
-        origin = origin or Origin(f"_netsecgame_own_{uuid.uuid4().hex}", Path(file).read_bytes())
+        origin = origin or new_origin(Path(file).read_bytes())
     except OSError as error:
         raise InputError(f"{file}: {error.strerror}; name code as file.py:name") from None
     if origin.module not in sys.modules:
         # Pickles and dataclasses look their module up, and a script can import its neighbours.
         module = sys.modules[origin.module] = types.ModuleType(origin.module)
         module.__file__ = file
-        sys.path.append(str(Path(file).resolve().parent))
+        if (folder := str(Path(file).resolve().parent)) not in sys.path:
+            sys.path.append(folder)
         call(name, lambda: exec(compile(origin.source, file, "exec"), vars(module)))
     defined = vars(sys.modules[origin.module])
     if attribute not in defined:

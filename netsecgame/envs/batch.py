@@ -58,14 +58,14 @@ class Batch:
         self._steppers: dict[int, Stepper] = {}
         for env in range(size):
             self.seed(env, None)
+        if not jit.is_ready(advance):
+            logging.getLogger("netsecgame").warning("the first reset compiles for some 20 seconds")
 
     def seed(self, env: int, seed: int | None) -> None:
         status = self.hall.statuses[env]
         status["key"], status["episode"] = series_key(seed), 0
 
     def reset(self, which: Array | slice = slice(None)) -> None:
-        if not jit.is_ready(advance):
-            logging.getLogger("netsecgame").warning("compiling the environments, once")
         control = self.hall.control
         self.hall.statuses["stage"][which] = Stage.BEGIN
         control["cursor"], control["stepping"] = 0, False

@@ -7,6 +7,7 @@ import pytest
 from netsecgame import Game, load_model, load_scenario, train
 from netsecgame.defense.names import find_strategy
 from netsecgame.defense.posts import posts_by_host
+from netsecgame.experiments.sweep.cell import PackedStrategy
 from tests.builders import WAIT, toy
 
 TWO_VOTES = """
@@ -123,3 +124,10 @@ def test_a_strategy_travels_without_its_file():
     Path("mine.py").unlink()
     post = posts_by_host(load_scenario("two_networks_tiny"))[0]
     assert pickle.loads(packed).score(frozenset(post.sensors), post) == 3
+
+
+def test_no_cell_of_a_sweep_inherits_what_a_file_remembers_of_another():
+    Path("mine.py").write_text("calls = []\ndef f(reports): return 0")
+    packed = PackedStrategy("", pickle.dumps(find_strategy("mine.py:f")), "")
+    packed.unpack().code.__globals__["calls"].append(1)
+    assert packed.unpack().code.__globals__["calls"] == []

@@ -11,7 +11,7 @@ import netsecgame
 from netsecgame import Action, Game, concept_state, valid_actions
 from netsecgame.attack.vocabulary import ACTIONS
 from tests.builders import logged, random_scenario, toy
-from tests.envs.play import VARIANTS, make, make_vec, pick, plain
+from tests.envs.play import VARIANTS, make, make_vec, pick, plain, rollout
 
 POOL = ["two_networks_tiny", "enterprise"]
 
@@ -185,3 +185,17 @@ def test_every_feature_varies(variant):
         varies = (values.min(axis=(0, 1)) < values.max(axis=(0, 1))).reshape(-1, values.shape[-1])
         assert varies.any(axis=0).all() or name in ("attack_margin", "isolated")
         assert varies.any()
+
+
+@pytest.mark.parametrize("variant", ["concept", "defender"])
+def test_games_go_on_alike_while_the_verdicts_move_and_are_forgotten(variant, monkeypatch):
+    def played():
+        games = make_vec(variant, 8, scenario=POOL)
+        games.reset(seed=0)
+        return rollout(games, 150)
+
+    expected = played()
+    monkeypatch.setattr("netsecgame.defense.defender._FIRST_CAPACITY", 2)
+    monkeypatch.setattr("netsecgame.defense.defender._MAX_VERDICTS", 16)
+    monkeypatch.setattr("netsecgame.envs.board._FIRST_ROWS", 1)
+    assert played() == expected

@@ -15,6 +15,7 @@ from netsecgame.experiments.evaluation.results import LEARNER, Evaluation
 from netsecgame.experiments.evaluation.runs import log_assessment
 from netsecgame.experiments.evaluation.workers import Workers
 from netsecgame.experiments.observer import Observer
+from netsecgame.experiments.warm_up import compile_kernels
 from netsecgame.scenario.loading import DEFAULT_SCENARIO, ScenarioSource, load_scenario
 from netsecgame.tracking.store import choose_uri, redact
 from netsecgame.tracking.tracker import RunDescription, tracked
@@ -46,7 +47,7 @@ def evaluate(
     arenas = lineup.arenas_for(loaded, defenders, observer)
     paths = check_destinations({"report": report, "csv": csv, "figure": figure}, overwrite)
     shelf = Shelf(model_dir, loaded.name)
-    lineup.compile_kernels(arenas[0], observer)
+    compile_kernels(observer)
     survey = Survey(loaded, chosen.seed)
     for obstacle in survey.obstacles[:1]:
         observer.notice(f"low win rates may be no strategy's merit: {obstacle}")

@@ -4,13 +4,10 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
-from netsecgame import jit
-from netsecgame.attack import arena as arenas
-from netsecgame.attack.arena import Arena, Series
+from netsecgame.attack.arena import Arena
 from netsecgame.attack.model import Model
 from netsecgame.attack.model_file import load_model
-from netsecgame.attack.settings import Settings
-from netsecgame.defense import drills, odds
+from netsecgame.defense import odds
 from netsecgame.defense.names import DefenderSource, family_of
 from netsecgame.defense.posts import posts_by_host
 from netsecgame.envs.policies import Policy
@@ -18,8 +15,6 @@ from netsecgame.errors import InputError
 from netsecgame.experiments.evaluation.results import INSIDER, LEARNER, RANDOM, SCRIPTED
 from netsecgame.experiments.job import arena_notices
 from netsecgame.experiments.observer import Observer
-from netsecgame.game import match
-from netsecgame.game.seeds import Purpose
 from netsecgame.scenario.model import Scenario
 from netsecgame.user_code import name_of, names_code, run_file
 
@@ -64,14 +59,6 @@ def own_attackers(given: Any, scenario: Scenario) -> dict[str, Model | Policy]:
         elif name.casefold() not in (RANDOM, SCRIPTED, LEARNER, INSIDER):
             found[name] = load_model(name)
     return found
-
-
-def compile_kernels(arena: Arena, observer: Observer) -> None:
-    """Now, while Ctrl-C can still simply end the process."""
-    if not (arenas.is_compiled() and match.is_compiled() and jit.is_ready(drills.run)):
-        observer.notice("compiling the game, which takes some 20 seconds, once")
-    Series(arena, Model(Settings(), "", {}), Purpose.EXAMPLE).finish(1)
-    drills.count_false_alarms(arena.defender, 1, 0)
 
 
 def _listed(given: Any) -> list[Any]:

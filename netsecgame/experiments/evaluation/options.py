@@ -18,7 +18,7 @@ class Options(BaseModel):
     base_rate: float = Field(
         default=0.0001, gt=0, le=1, description="for precision: attack events a host and step"
     )
-    episodes: int = Field(default=150_000, ge=1, le=10**12, description="to train each learner for")
+    episodes: int = Field(default=100_000, ge=1, le=10**12, description="to train each learner for")
     games: int = Field(default=10_000, ge=1, le=10**7, description="behind each win rate")
     seed: int = Field(default=0, ge=0, lt=2**63, description="one seed gives one result")
     workers: int | None = Field(default=None, ge=1, le=1_000, description="cores to use (all)")

@@ -20,6 +20,7 @@ from netsecgame.experiments.evaluation.runs import log_assessment
 from netsecgame.experiments.evaluation.workers import Workers
 from netsecgame.experiments.hardening.search import Candidate, Choice, Search
 from netsecgame.experiments.observer import Observer
+from netsecgame.experiments.warm_up import compile_kernels
 from netsecgame.scenario.loading import DEFAULT_SCENARIO, ScenarioSource, load_scenario
 from netsecgame.tracking.store import choose_uri, redact
 from netsecgame.tracking.tracker import RunDescription, tracked
@@ -80,7 +81,7 @@ def harden(
     _check(arena)
     path = Path(f"{files.safe_name(name)}-hardened.yaml" if out is None else out)
     files.check_destination(path, overwrite or out is None)
-    lineup.compile_kernels(arena, observer)
+    compile_kernels(observer)
     # An object with memory cannot play two games at once.
     workers = Workers(1 if arena.defender.stepped else chosen.workers, observer)
     protocol = Protocol(chosen.learner(), chosen.games, chosen.base_rate, workers.heed)

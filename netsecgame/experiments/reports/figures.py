@@ -78,7 +78,7 @@ def trade_off(evaluation: "Evaluation") -> Figure:
     figure = Figure((WIDTH, 4.7 + key_height))
     strongest, insider = add_panels(figure, 1, 2, top=0.65, bottom=0.65 + key_height, gap=0.08)
     panels: list[tuple[Axes, str, Callable[[Assessment], Estimate]]] = [
-        (strongest, "The strongest attacker that starts blind", lambda each: each.wins),
+        (strongest, "The strongest attacker", lambda each: each.wins),
         (insider, "The insider, who knows the network", lambda each: each.attempts[INSIDER].wins),
     ]
     for axes, title, wins in panels:

@@ -14,6 +14,7 @@ from netsecgame import jit, provenance
 from netsecgame.attack.arena import Arena
 from netsecgame.attack.scores import RATES, Score
 from netsecgame.attack.settings import Settings
+from netsecgame.defense import own
 from netsecgame.defense.strategies import Strategy
 from netsecgame.errors import InputError
 from netsecgame.experiments.curves import learn_afresh
@@ -23,6 +24,7 @@ from netsecgame.game.moves import Outcome
 from netsecgame.primitives.intervals import Estimate
 from netsecgame.scenario.loading import load_scenario
 from netsecgame.scenario.model import Scenario
+from netsecgame.user_code import new_origin
 
 FORMAT = 1  # raise it when a cell is played or stored differently
 
@@ -41,7 +43,10 @@ class PackedStrategy(NamedTuple):
     digest: str  # of its source
 
     def unpack(self) -> Strategy:
-        return pickle.loads(self.pickled)
+        strategy = pickle.loads(self.pickled)
+        if isinstance(strategy, own.OwnStrategy) and strategy.origin:
+            return own.load(strategy.name, new_origin(strategy.origin.source))
+        return strategy
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,25 +15,9 @@ from multiprocessing import resource_tracker
 
 from joblib.externals import loky
 
-from netsecgame import jit
-from netsecgame.attack.arena import Arena, is_compiled
-from netsecgame.attack.settings import Settings
-from netsecgame.defense import drills
-from netsecgame.experiments.curves import learn_afresh
-from netsecgame.experiments.observer import Observer
 from netsecgame.experiments.sweep.cell import Cell, Failure, Measures, play
-from netsecgame.scenario.loading import DEFAULT_SCENARIO, load_scenario
 
 _MOMENT = 0.1  # seconds
-
-
-def compile_once(observer: Observer) -> None:
-    """Fill the cache on disk, or each worker would compile for itself."""
-    if not (is_compiled() and jit.is_ready(drills.run)):
-        observer.notice("compiling the game, which takes some 20 seconds, once")
-        arena = Arena(load_scenario(DEFAULT_SCENARIO), "kappa")
-        learn_afresh(arena, Settings(episodes=1, test_for=1))
-        drills.count_false_alarms(arena.defender, 1, 0)
 
 
 def play_locally(

@@ -16,9 +16,10 @@ from netsecgame.experiments.observer import Observer
 from netsecgame.experiments.sweep.cell import Cell, Failure, Measures
 from netsecgame.experiments.sweep.folder import Folder
 from netsecgame.experiments.sweep.grid import Grid, make_grid
-from netsecgame.experiments.sweep.local import compile_once, play_locally
+from netsecgame.experiments.sweep.local import play_locally
 from netsecgame.experiments.sweep.outputs import write_outputs
 from netsecgame.experiments.sweep.results import SweepResult
+from netsecgame.experiments.warm_up import compile_kernels
 from netsecgame.tracking.store import choose_uri, redact
 from netsecgame.tracking.tracker import RunDescription, Tracker, tracked
 
@@ -84,7 +85,7 @@ def _player(
             yield partial(cluster.play_on_cluster, cells, client, observer)
         return
     if cells:
-        compile_once(observer)
+        compile_kernels(observer)  # or each worker would do so
     yield partial(play_locally, cells, cores, observer.heed)
 
 
