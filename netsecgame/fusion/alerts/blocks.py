@@ -23,8 +23,12 @@ class Block:
 
     def lines(self) -> pl.DataFrame:
         """The `line` number and `text` of each line that is not blank."""
+        # Behind a blank line, no text can look to polars like the start of a compressed file.
         lines = pl.read_lines(
-            self.text.encode(), name="text", row_index_name="line", row_index_offset=self.first_line
+            f"\n{self.text}".encode(),
+            name="text",
+            row_index_name="line",
+            row_index_offset=self.first_line - 1,
         )
         return lines.filter(pl.col("text").str.contains(r"\S"))
 

@@ -3,7 +3,7 @@
 import contextlib
 import re
 from collections.abc import Collection, Sequence
-from datetime import date, datetime, timedelta, tzinfo
+from datetime import date, datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo, available_timezones
 
 import polars as pl
@@ -26,13 +26,15 @@ Days = dict[str, date]  # by how they are written
 
 
 def read_day(text: str, order: str) -> date | None:
+    if ":" in text:  # a clock
+        return None
     parts = (number or name[:3] for number, name in re.findall(r"(\d+)|([^\W\d_]+)", text.lower()))
     words = " ".join(part for part in parts if part not in _WEEKDAYS)
     for pattern in (*_CLEAR, *ORDERS[order]):
         with contextlib.suppress(ValueError):
             if "%y" in pattern.lower():
                 day = datetime.strptime(words, pattern).date()
-                return day if 1900 < day.year < 2200 else None
+                return day if 1970 <= day.year < 2200 else None
             return datetime.strptime(f"{words} {NO_YEAR:04}", f"{pattern} %Y").date()
     return None
 
@@ -72,9 +74,9 @@ def place_in_years(days: Collection[date], year: int | None, latest: date) -> di
 
 
 def find_zone(name: str) -> tzinfo:
-    if name[:1] in "+-":
-        with contextlib.suppress(ValueError):
-            return datetime.strptime(name.ljust(5, "0"), "%z").tzinfo or ZoneInfo("UTC")
+    if offset := re.fullmatch(r"(?i)(?:UTC|GMT)?([+-])(0?\d|1[0-4])(?::?([0-5]\d))?", name):
+        size = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
+        return timezone(-size if offset[1] == "-" else size)
     zones = {zone.casefold(): zone for zone in sorted(available_timezones())}
     if name.casefold() not in zones:
         cure = suggest(name, zones.values())

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import polars as pl
 
 from netsecgame.errors import InputError
-from netsecgame.fusion.alerts.rows import rewrite, tidy_text
+from netsecgame.fusion.alerts.rows import rewrite, tidy_address
 from netsecgame.fusion.alerts.schema import MAX_WINDOW
 from netsecgame.fusion.alerts.stamps import SECOND
 
@@ -20,7 +20,7 @@ def check_window(window: int) -> None:
 def one_spelling(names: pl.Series, aliases: Mapping[str, Sequence[str]] | None = None) -> pl.Series:
     """`names` with the first spelling for all that differ only in case, or are `aliases` of one."""
     chosen = {
-        (tidy_text(alias) or "").casefold(): name
+        (tidy_address(alias) or "").casefold(): name
         for name, others in (aliases or {}).items()
         for alias in (name, *others)
     }

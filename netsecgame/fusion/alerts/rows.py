@@ -28,7 +28,8 @@ COLUMNS = pl.Schema(
         "destination_port": pl.UInt16(),
     }
 )
-_UNTIDY = r"[^ -~]|^ | $|^-?$|:.*:"  # all that `tidy_text` might change
+_ADDRESSES = ("host", "source", "destination")
+_UNTIDY = r"[^ -~]|^ | $|^-?$|:.*:"  # all that tidying might change
 
 
 class Home:
@@ -63,7 +64,10 @@ def tidy(found: pl.DataFrame, home: Home) -> pl.DataFrame:
         for name, kind in kinds.items()
     )
     texts = [name for name in found.columns if kinds.get(name) == pl.Categorical]
-    rows = rows.with_columns(rewrite(rows[name], tidy_text, _UNTIDY) for name in texts)
+    rows = rows.with_columns(
+        rewrite(rows[name], tidy_address if name in _ADDRESSES else _tidy_text, _UNTIDY)
+        for name in texts
+    )
     rows = rows.with_columns(rewrite(rows["protocol"], str.upper))
     # For ICMP, tools put nothing, zeros, or its type and code in place of ports.
     has_ports = pl.col("protocol").is_in(PORTED).fill_null(True)
@@ -83,12 +87,16 @@ def rewrite(texts: pl.Series, change: Callable[[str], str | None], only: str = "
     return texts.cast(pl.String).replace(changes).cast(texts.dtype) if changes else texts
 
 
-def tidy_text(text: str) -> str | None:
+def tidy_address(text: str) -> str | None:
+    """A host's name or address, with IPv6 in its one short form."""
+    with contextlib.suppress(ValueError):
+        address = ipaddress.IPv6Address(text.strip())
+        return _tidy_text(str(address.ipv4_mapped or address))
+    return _tidy_text(text)
+
+
+def _tidy_text(text: str) -> str | None:
     text = " ".join(text.split())
-    if ":" in text:
-        with contextlib.suppress(ValueError):
-            address = ipaddress.IPv6Address(text)
-            text = str(address.ipv4_mapped or address)
     return None if text in ("", "-") else printable(text)
 
 

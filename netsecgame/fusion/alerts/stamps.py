@@ -6,7 +6,7 @@ SECOND = 1_000_000  # Times are counted in microseconds.
 _LATEST = 7_258_118_400 * SECOND  # the year 2200
 _ISO = "%Y-%m-%dT%H:%M:%S%.f%#z"
 _STAMP = (
-    r"(?i)^(?<day>.+?)(?:[T\s,_@:-]+(?<hour>[01]?\d|2[0-3]):(?<minute>[0-5]\d)"
+    r"(?i)^(?<day>.{3,}?|.+)(?:[T\s,_@:-]+(?<hour>[01]?\d|2[0-3]):(?<minute>[0-5]\d)"
     r"(?::(?<second>(?:[0-5]\d|60)(?:[.,]\d+)?))?\s*(?:(?<half>[AP])\.?M\.?)?\s*"
     r"(?<zone>(?:Z|UTC|GMT)?(?:(?<sign>[+-])(?<hours>\d\d?):?(?<minutes>\d\d)?)?)"
     r"(?<year> \d{4})?)?$"
@@ -19,6 +19,7 @@ def split_stamps(stamps: pl.Series) -> pl.DataFrame:
     A stamp that leaves nothing open has no day, and its clock runs from 1970.
     """
     clock = stamps.str.to_datetime(_ISO, time_unit="us", strict=False, cache=False).dt.epoch("us")
+    clock = clock.set(~clock.is_between(0, _LATEST).fill_null(True), None)
     if clock.has_nulls():
         clock = clock.fill_null(pl.select(_from_epoch(pl.lit(stamps))).to_series())
     split = clock.to_frame("clock").select(

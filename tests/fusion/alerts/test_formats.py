@@ -37,6 +37,8 @@ def test_one_alert_gives_one_row_in_every_spelling():
         [eve(src_port="4000", dest_port=80.0)],
         [wazuh(["ids", "suricata"], data=json.loads(eve()))],
         [wazuh(["ids"], full_log=fast())],
+        ["\0\0" + fast()],
+        [f'{{"_source": {eve()}}}'],
         f"[{eve()}]",
         json.dumps([json.loads(eve())], indent=2),
     ):
@@ -96,15 +98,16 @@ def test_zeek_logs_joined_after_rotation():
         "#fields;ts;uid",
         f"{NOON};C1",
         "#fields;dst;ts;note",
-        f"10.0.0.2;{NOON};Intel::Notice",
+        f"10.0.0.2;{NOON};Feed::Bad",
         "10.0.0.2;17",
     ]
     records = [
         {"ts": NOON * 1000 + 500, "note": "Scan::Port_Scan", "src": "10.0.0.9"},
-        {"ts": "2024-03-14T12:00:00Z", "note": "Intel::Notice", "id.resp_h": "10.0.0.2"},
+        {"ts": "2024-03-14T12:00:00Z", "note": "Feed::Bad", "id.resp_h": "10.0.0.2"},
     ]
     alerts = read(tsv)
     assert counts(alerts) == (2, 1, 1, 0)
+    assert alerts.table["sensor"][1] == "Feed::Bad"  # which is also an IPv6 address
     assert alerts.table.equals(read(map(json.dumps, records)).table)
 
 
@@ -117,7 +120,8 @@ def test_zeek_logs_joined_after_rotation():
         (["Commencing", fast(), "45 00 00 54", fast() + fast()], fast()[:-3], (1, 2, 1, 1)),
         ([fast(), fast()[:50], fast()[:14]], fast(), (2, 0, 2, 0)),
         ([json.dumps(AMINER, indent=2)] * 3, json.dumps(AMINER, indent=2)[:70], (3, 0, 0, 1)),
-        ([*TABLE, ",,,", TABLE[0], "Two rows in all"], f"{NOON},we", (2, 2, 0, 1)),
+        ([*TABLE, ",,,", TABLE[0], "Two rows", "# a, b", TABLE[1]], f"{NOON},we", (3, 3, 0, 1)),
+        ([TABLE[0], f"{NOON},web,scan"], f"{NOON},web,scan", (2, 0, 0, 0)),
         ([TABLE[0], *[f'{NOON},web,"two\nlines",'] * 30], f'{NOON},web,"tw', (30, 0, 0, 1)),
     ],
 )
@@ -153,6 +157,10 @@ def test_tables_as_people_save_them():
         ([*TABLE, "5,a,b,c,d"], ":4: more cells than the header's 4"),
         ([*TABLE, '5,a,"b,', "6,a,b,"], ":4: a quote is never closed"),
         ([*TABLE, "noon,a,b,"], ":4: cannot read the time 'noon'"),
+        ([*TABLE, "10:11,a,b,"], ":4: cannot read the time '10:11'"),
+        ([*TABLE, "9999-01-01T00:00:00Z,a,b,"], ":4: cannot read the time"),
+        ([TABLE[0], "x^,a,b,"], ":2: cannot read the time"),
+        ([*TABLE, ",,b,"], ":4: cannot read the time"),
         ([*TABLE, ",a,b,"], ":4: cannot read the time"),
         ([*TABLE, "1.71042E+09,a,b,"], ":4: cannot read the time"),
         (["Dear reader"], "not a known format"),

@@ -53,6 +53,7 @@ def test_a_zone_applies_only_to_times_without_one():
     local = at(*stamps, timezone="europe/prague")
     assert [time[11:16] for time in times(local)] == ["11:00", "10:00", "00:30", "12:00"]
     assert local.notes == []
+    assert times(at(stamps[0], timezone="+2")) == ["2024-01-10T10:00:00"]
     assert times(at(stamps[0], timezone="-03:30")) == ["2024-01-10T15:30:00"]
 
 

@@ -11,12 +11,12 @@ from netsecgame.fusion.alerts.source import Source
 SIGN = r"\d[\d/]+-[\d:.]+ +(?:\[[\w ]+\] *)?\[\*\*\]"
 DATE_ORDERS = ("mdy", "ymd")  # Only Snort 3 puts a year first.
 _LINE = (
-    r"(?-u)^\s*(?<stamp>\d[\d/]+-[\d:.]+)\s+(?:\[[\w ]+\]\s*)?\[\*\*\]\s*"
+    r"(?-u)^[\s\x00]*(?<stamp>\d[\d/]+-[\d:.]+)\s+(?:\[[\w ]+\]\s*)?\[\*\*\]\s*"
     r"(?:\[(?<rule>\d+:\d+):\d+\]\s*)?(?u:(?:<[^>]*> +)?(?<sensor>.*?) *)\[\*\*\]\s*"
     r"(?:\[Classification: *(?<category>(?u:[^\]])*)\]\s*)?(?:\[Priority: *(?<severity>\d+)\]\s*)?"
-    r"(?u:\[AppID:[^\]]*\] *)?"
+    r"(?u:\[[^\]]*\] *)*"  # such as an application, or the raw packet in place of addresses
     r"(?:\{(?<protocol>[ -|]*)\}\s*(?:(?<source>[!-~]*) -> ?(?<destination>[!-~]*))?)?"
-    r"(?:\s*\[(?u:.*)\])?\s*$"  # such as the raw packet of an alert without addresses
+    r"\s*$"
 )
 
 
@@ -25,7 +25,7 @@ def read_fast(blocks: Iterable[Block], source: Source) -> Iterator[pl.DataFrame]
         lines = block.lines()
         # Without the mark, a line is part of a packet dump or of Snort's own messages.
         marked = lines.filter(
-            pl.col("text").str.contains(r"\[\*\*\]|^\d+/[\d/]+-[\d:.]*\s*\[?\**$")
+            pl.col("text").str.contains(r"\[\*\*\]|^\{\x22|^\d+/[\d/]+-[\d:.]*\s*\[?\**$")
             | pl.col("line").eq_missing(block.unended_line)
         )
         source.not_alerts += len(lines) - len(marked)

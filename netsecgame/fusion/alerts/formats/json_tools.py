@@ -62,6 +62,7 @@ class Record(_Eve):
     predecoder: _Machine | None = None
     data: Any = None  # Each decoder puts fields of its own here.
     full_log: Value = None
+    exported: "Record | None" = msgspec.field(default=None, name="_source")  # by a search index
     # Zeek
     ts: Value = None
     note: Value = None
@@ -85,6 +86,7 @@ _NO_SIGNATURE = _Signature()
 
 def alerts_among(records: Sequence[Record], lines: Sequence[int]) -> pl.DataFrame:
     """A row for each alert among `records`, which come from these `lines`."""
+    records = [record.exported or record for record in records]
     eve, wazuh, notices, aminer = (list[int]() for _ in range(4))
     for place, record in enumerate(records):
         # A `drop` only repeats the alert that caused it.

@@ -17,17 +17,17 @@ _LOGS = {
     "json": (json_records.SPREAD_SIGN, json_records.read_spread_json),
     "jsonl": (json_records.LINES_SIGN, json_records.read_json_lines),
 }
+# A log that was truncated while open begins with NULs.
 _FIRST_SIGN = re.compile(
-    "^[ \t]*(?:{})".format("|".join(f"(?P<{name}>{sign})" for name, (sign, _) in _LOGS.items())),
+    "^[ \t\0]*(?:{})".format("|".join(f"(?P<{name}>{sign})" for name, (sign, _) in _LOGS.items())),
     re.MULTILINE,
 )
 
 
 def read_any(source: Source, columns: Mapping[str, str]) -> Iterator[pl.DataFrame]:
     """What the right reader finds in the file. `columns` names those of a table."""
-    later = read_blocks(source.path)
-    first = next(later, None)
-    if first is None or not (first.text.strip() or any(block.text.strip() for block in later)):
+    later = itertools.dropwhile(lambda block: not block.text.strip(), read_blocks(source.path))
+    if (first := next(later, None)) is None:
         return iter(())
     blocks = itertools.chain([first], later)
     header, sign = table.best_header(first, columns), _FIRST_SIGN.search(first.text)
@@ -36,10 +36,10 @@ def read_any(source: Source, columns: Mapping[str, str]) -> Iterator[pl.DataFram
         return _LOGS[source.format][1](blocks, source)
     if header.lacks and "\0" in first.text[:100]:
         raise InputError(f"{source.path}: not UTF-8 text; save it as UTF-8, and a workbook as CSV")
-    if not header.places and len(header.names) < 3:
+    if not header.places:
         raise InputError(
             f"{source.path}: not a known format; give eve.json, fast alerts, Zeek's notice.log, "
-            "Wazuh's or AMiner's JSON, or a table with the columns time, host and sensor"
+            "Wazuh's or AMiner's JSON, or a table, with --columns time=NAME,host=NAME,sensor=NAME"
         )
     table.check_header(header, columns, source)
     source.format = "table"

@@ -48,7 +48,9 @@ def check_columns(columns: Mapping[str, str]) -> None:
 def best_header(block: Block, columns: Mapping[str, str]) -> Header:
     """The line that comes closest to a header. `columns` gives the file's names for ours."""
     headers, end = [], 0
-    for number, line in enumerate(block.text.split("\n", HEADER_LINES)[:HEADER_LINES], 1):
+    for number, line in enumerate(
+        block.text.split("\n", HEADER_LINES)[:HEADER_LINES], block.first_line
+    ):
         end += len(line) + 1
         for separator in _SEPARATORS:
             names = _cells(line, separator)
@@ -131,22 +133,24 @@ def _whole_rows(rows: pl.DataFrame, header: Header, block: Block, source: Source
             f"more cells than the header's {width}; quote text that holds {header.separator!r}"
         )
         raise source.error(long["line"][0], problem)
-    if len(rows) and rows["line"][-1] == block.unended_line and len(rows["cells"][-1]) < width:
+    # The row before it tells whether this file leaves out empty cells at the end of a row.
+    widths = [width, *rows["cells"].tail(2).list.len()]
+    if len(rows) and rows["line"][-1] == block.unended_line and widths[-1] < min(widths[:-1]):
         source.cut_short = 1
         return rows[:-1]
     return rows
 
 
 def _alerts(rows: pl.DataFrame, header: Header, source: Source) -> pl.DataFrame:
-    found = rows.select(
-        "line",
-        **{
-            column: pl.col("cells").list.get(place, null_on_oob=True).str.strip_chars()
-            for column, place in header.places.items()
-        },
-    ).filter(pl.any_horizontal(pl.exclude("line") != ""))
-    time, filled = pl.col("time"), pl.sum_horizontal(pl.exclude("line") != "")
-    is_remark = (filled == 1) & ~time.str.contains(r"^\d").fill_null(False)
+    cells = {
+        column: pl.col("cells").list.get(place, null_on_oob=True).str.strip_chars()
+        for column, place in header.places.items()
+    }
+    filled = pl.sum_horizontal(pl.col(*cells) != "")
+    found = rows.select("line", first=pl.col("cells").list.first(), **cells).filter(filled > 0)
+    time, first = pl.col("time"), pl.col("first").str.strip_chars()
+    stands_apart = first.str.starts_with("#") | ((filled == 1) & (first != ""))
+    is_remark = stands_apart & ~time.str.contains(r"^\d").fill_null(False)
     is_header = time.eq_missing(header.names[header.places["time"]])
     alerts = found.filter(~(is_remark | is_header))
     source.not_alerts += len(found) - len(alerts)
