@@ -19,24 +19,23 @@ import numpy as np
 
 from netsecgame import generate_scenario, load_scenario, load_scenarios, train
 from netsecgame.analysis.reachability import check
-from netsecgame.attack.arena import Arena, Purpose, Series
+from netsecgame.attack.arena import Arena, Series
 from netsecgame.attack.model import Model
 from netsecgame.attack.settings import Settings
 from netsecgame.game.moves import Verb
+from netsecgame.game.seeds import Purpose
 from netsecgame.scenario.generator.kinds import FEWEST_HOSTS, MOST_HOSTS
 from netsecgame.scenario.generator.writing import generate_yaml
 from netsecgame.scenario.model import Scenario
 
 NETWORKS = 1_000
-TRAINING_POOL = "generated:30-100:1000"
-UNSEEN_POOL = "generated:30-100:50@1000"  # flags were chosen on generated:30-100:50@5000
+TRAINING_POOL = "generated:30-100"
+UNSEEN_POOL = "generated:30-100:50@1000"  # defaults were chosen on generated:30-100:50@5000
 GAMES = 5_000
-TUNED: dict[str, Any] = {
-    "objective": "win",
-    "gamma": 0.95,
-    "episodes": 1_500_000,
-    "epsilon_start": 0.3,
-    "epsilon_max_episodes": 1_000_000,
+FLAGS: dict[str, dict[str, Any]] = {
+    "default flags": {},
+    "`--objective win`": {"objective": "win"},
+    "`--named_networks 5`": {"named_networks": 5},
 }
 TIMED_STEPS = 3_000_000
 ONE_STEP = (
@@ -67,7 +66,7 @@ def unseen() -> None:
     row("Defender", "Attacker", "Wins on its pool, %", "Unseen, %", "Steps", "Of untrained, %")
     pool = load_scenarios(TRAINING_POOL)
     for defender in ("none", "kappa"):
-        for label, flags in {"default flags": {}, "flags for pools": TUNED}.items():
+        for label, flags in FLAGS.items():
             trained = train(pool, defender=defender, test_each=0, **flags)
             tested = train(UNSEEN_POOL, previous_model=trained.path, testing=True, episodes=GAMES)
             own, other = trained.as_dict(), tested.as_dict()

@@ -31,14 +31,19 @@ class _TooHardError(Exception):
     pass
 
 
-def cheapest(problem: Problem, costs: Sequence[float], limit: int) -> list[Move] | None:
-    """The moves, at most `limit` of them, whose `costs` sum to the least, if any lead there."""
+def cheapest(
+    problem: Problem, costs: Sequence[float], limit: int, effort: float
+) -> list[Move] | None:
+    """The moves, at most `limit` of them, whose `costs` sum to the least, if any lead there.
+
+    `effort` is the share of MAX_WORK that it may take.
+    """
     problem, units = _useful(problem, [round(cost / _UNIT) + 1 for cost in costs])
     if not problem.goal.issubset(reach(problem, units, max).costs):
         return None
     route: Sequence[int] | None
     try:
-        search = _Search(problem, units)
+        search = _Search(problem, units, effort * MAX_WORK)
         route = search.run(math.inf)
         if route and len(route) > limit:
             route = search.run(limit)
@@ -63,8 +68,8 @@ def _useful(problem: Problem, costs: Sequence[float]) -> tuple[Problem, list[flo
 
 
 class _Search:
-    def __init__(self, problem: Problem, costs: list[float]) -> None:
-        self.problem, self.costs, self.work = problem, costs, 0
+    def __init__(self, problem: Problem, costs: list[float], work: float) -> None:
+        self.problem, self.costs, self.work_left = problem, costs, work
         self.lasting = problem.start.difference(*(step.loses for step in problem.steps))
         self.gained_by, self.touched_by = defaultdict(list), defaultdict(set)
         for number, step in enumerate(problem.steps):
@@ -108,8 +113,8 @@ class _Search:
                 yield _Node(cost + remaining, remaining, cost, (number, *node.route), wanted, unmet)
 
     def _spend(self, work: int) -> None:
-        self.work += work
-        if self.work > MAX_WORK:
+        self.work_left -= work
+        if self.work_left < 0:
             raise _TooHardError
 
 

@@ -34,7 +34,7 @@ class Insider:
     ) -> None:
         """Rehearsals take their seed from the `blank` model, and call `heed` often."""
         self._survey, self._arena, self._blank, self._heed = survey, arena, blank, heed
-        self._risks = Risks(arena.defender, blank.settings.seed)
+        self._risks = Risks(arena.defender, blank.settings.seed, survey.apart)
         self._spec, self._audited = arena.scenario.spec, arena.scene.player.seat["audited"]
 
     def plan(self) -> Plan:
@@ -49,14 +49,18 @@ class Insider:
             for prospect, route in zip(prospects, routes, strict=True)
             if route
         )
-        return Plan(new_script(self._survey.openings, routes), 100 * chance)
+        return Plan(
+            new_script(self._survey.openings, routes),
+            None if self._survey.sampled else 100 * chance,
+        )
 
     def _routes(self, prospect: Prospect) -> list[list[Move]]:
         """The quietest first. The others matter where it leaves no time to wait."""
         self._heed()
         traces, limit = self._survey.traces, self._spec.max_steps
         costs = [self._risks.cost(traces(step.move)) for step in prospect.problem.steps]
-        found = (cheapest(prospect.problem, costs, limit), prospect.shortest, prospect.scouted)
+        quietest = cheapest(prospect.problem, costs, limit, self._survey.effort)
+        found = (quietest, prospect.shortest, prospect.scouted)
         routes = dict.fromkeys(tuple(route) for route in found if route and len(route) <= limit)
         return list(map(list, routes))
 

@@ -1,18 +1,21 @@
 """The ways in which an episode can begin, with hosts that are alike counted as one."""
 
+import math
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
 
 import numpy as np
 
 from netsecgame.attack.script import Opening
 from netsecgame.game.match import Match
-from netsecgame.game.state import FACT
+from netsecgame.game.state import FACT, Knowledge
 from netsecgame.primitives import bits
 from netsecgame.primitives.records import where
 from netsecgame.scenario.model import NONE, RANDOM, Fact, FactKind
 
-DRAWS = 40  # of a goal or start that is random in more than the host to start on
+MAX_OPENINGS = 64  # that are planned for
+_DRAWS = 20_000  # to weigh a goal or start that is random in more than the host to start on
+_RANDOM_HOST = Fact(FactKind.CONTROL, RANDOM)
 
 
 def likeness(match: Match, start: Iterable[Fact], goal: Iterable[Fact]) -> list[Hashable]:
@@ -35,33 +38,53 @@ def likeness(match: Match, start: Iterable[Fact], goal: Iterable[Fact]) -> list[
     ]
 
 
-def openings(match: Match, seed: int, every_start: bool = False) -> list[Opening]:
-    """Exact where only the starting host is random, and otherwise a sample.
+def openings(match: Match, seed: int, every_start: bool = False) -> tuple[list[Opening], bool]:
+    """The openings, and whether they are all that there are, not a sample of too many.
 
     With `every_start`, starting hosts that are alike do not stand in for one another.
     """
     player = match.players[0]
     start, goal = (tuple(map(Fact._make, facts.tolist())) for facts in (player.start, player.goal))
-    random_host = Fact(FactKind.CONTROL, RANDOM)
-    varies = any(RANDOM in f[1:] for f in (*start, *goal) if f != random_host or f in goal)
-    if varies or (every_start and len(set(match.scenario.random_start)) > DRAWS):
-        match.seed(seed)
-        drawn = Counter(_begin(match) for _ in range(DRAWS))
-        return [Opening(count / DRAWS, *facts) for facts, count in drawn.items()]
-    if random_host not in start:
-        return [Opening(1, *_begin(match))]
+    varies = any(RANDOM in f[1:] for f in (*start, *goal) if f != _RANDOM_HOST or f in goal)
+    found: list[Opening] = []
+    match.seed(seed)
+    for share, fixed in _starts(match, start, goal, every_start):
+        seat(match, Opening(1, fixed, goal))
+        draws = math.ceil(share * _DRAWS) if varies else 1
+        found += (each._replace(share=each.share * share) for each in _drawn(match, draws))
+        if len(found) > MAX_OPENINGS and (varies or every_start):
+            seat(match, Opening(1, start, goal))
+            return _drawn(match, MAX_OPENINGS), False
+    return found, True
+
+
+def _starts(
+    match: Match, start: tuple[Fact, ...], goal: tuple[Fact, ...], every_start: bool
+) -> Iterator[tuple[float, tuple[Fact, ...]]]:
+    """The start with its random host fixed in each way that matters, and each way's share."""
+    if start.count(_RANDOM_HOST) != 1:
+        yield 1, start
+        return
     alike, named = likeness(match, start, goal), {fact.host for fact in goal}
     groups = defaultdict(list)
     for host in match.scenario.random_start:
-        groups[host if every_start or host in named else alike[host]].append(host)
-    found = []
+        apart = every_start or host in named or RANDOM in named
+        groups[host if apart else alike[host]].append(host)
     for hosts in groups.values():
-        fixed = tuple(
-            fact._replace(host=hosts[0]) if fact == random_host else fact for fact in start
-        )
-        seat(match, Opening(1, fixed, goal))
-        found.append(Opening(len(hosts) / len(match.scenario.random_start), *_begin(match)))
-    return found
+        fixed = (f._replace(host=hosts[0]) if f == _RANDOM_HOST else f for f in start)
+        yield len(hosts) / len(match.scenario.random_start), tuple(fixed)
+
+
+def _drawn(match: Match, draws: int) -> list[Opening]:
+    """Weighed by how often they come up. It gives up as soon as there are too many."""
+    knowledge, counts, facts = match.players[0].knowledge, Counter[bytes](), {}
+    parts = knowledge.goal, knowledge.hosts, knowledge.zones, knowledge.services, knowledge.items
+    while counts.total() < draws and len(counts) <= MAX_OPENINGS:
+        match.begin()
+        counts[key := b"".join(part.tobytes() for part in parts)] += 1
+        if key not in facts:
+            facts[key] = _start_of(knowledge), tuple(map(Fact._make, knowledge.goal.tolist()))
+    return [Opening(count / counts.total(), *facts[key]) for key, count in counts.items()]
 
 
 def seat(match: Match, opening: Opening) -> None:
@@ -70,14 +93,11 @@ def seat(match: Match, opening: Opening) -> None:
     match.players[0] = match.players[0]._replace(start=start, goal=goal)
 
 
-def _begin(match: Match) -> tuple[tuple[Fact, ...], tuple[Fact, ...]]:
-    """All that the player knows as a new episode begins, and its goal."""
-    match.begin()
-    knowledge = match.players[0].knowledge
+def _start_of(knowledge: Knowledge) -> tuple[Fact, ...]:
     start = [Fact(FactKind.NETWORK, NONE, zone) for zone in where(knowledge.zones)]
     for kind, field in ((FactKind.HOST, "known"), (FactKind.CONTROL, "controlled")):
         start += [Fact(kind, host) for host in where(knowledge.hosts[field])]
     for kind, rows in ((FactKind.SERVICE, knowledge.services), (FactKind.DATA, knowledge.items)):
         for host in where(rows.any(axis=1)):
             start += [Fact(kind, host, subject) for subject in bits.members(rows[host])]
-    return tuple(start), tuple(map(Fact._make, knowledge.goal.tolist()))
+    return tuple(start)

@@ -24,9 +24,12 @@ class _Option(NamedTuple):
     loses: frozenset[Hashable] = frozenset()
 
 
-def problem_of(match: Match, opening: Opening) -> Problem:
-    """Facts are numbered, and those that nothing asks for are left out."""
-    options = _Options(match, opening)
+def problem_of(match: Match, opening: Opening, apart: bool) -> Problem:
+    """Facts are numbered, and those that nothing asks for are left out.
+
+    With `apart`, no host stands in for those that are like it.
+    """
+    options = _Options(match, opening, apart)
     listed = list(options.steps())
     asked = dict.fromkeys([*opening.goal, *(fact for each in listed for fact in each.needs)])
     numbers = {fact: number for number, fact in enumerate(asked)}
@@ -48,13 +51,13 @@ def _listing(kind: FactKind, host: int, subjects: list[int]) -> frozenset[Hashab
 
 
 class _Options:
-    def __init__(self, match: Match, opening: Opening) -> None:
+    def __init__(self, match: Match, opening: Opening, apart: bool) -> None:
         self.match, self.hosts, self.goal = match, match.scenario.hosts, opening.goal
         self.items = sorted({f.subject for f in self.goal if f.kind == FactKind.DATA} - {NONE})
         listed = (f for f in opening.start if f.kind in (FactKind.SERVICE, FactKind.DATA))
         self.start = frozenset([*opening.start, *(f._replace(subject=NONE) for f in listed)])
         # One host stands for all that are like it, and by choice one that must be taken anyway.
-        alike = likeness(match, opening.start, self.goal)
+        alike = match.scenario.labels if apart else likeness(match, opening.start, self.goal)
         taken = [f.host for f in self.goal if f.kind in (FactKind.CONTROL, FactKind.DATA)]
         examples = {alike[host]: host for host in [*reversed(range(len(self.hosts))), *taken]}
         holders = (fact.host for fact in self.goal if fact.kind == FactKind.DATA)

@@ -42,10 +42,11 @@ def traces_of(match: Match, move: Move) -> Traces:
 class Risks:
     """Computed for the moment at which the events happen, in a window of ordinary noise."""
 
-    def __init__(self, defender: Defender, seed: int) -> None:
+    def __init__(self, defender: Defender, seed: int, apart: bool) -> None:
+        """With `apart`, hosts with the same sensors are measured each on its own."""
         self.exact = True  # whether all so far were computed, not measured
-        self._defender, self._seed = defender, seed
-        self._costs: dict[tuple[Post, tuple[int, ...]], float] = {}
+        self._defender, self._seed, self._apart = defender, seed, apart
+        self._costs: dict[tuple[Post | int, tuple[int, ...]], float] = {}
         self._noise = functools.cache(lambda post: odds.one_step(post, {}))
         self._score = functools.cache(defender.strategy.score)
 
@@ -61,15 +62,16 @@ class Risks:
 
     def _cost_on(self, host: int, events: tuple[int, ...]) -> float:
         post = self._defender.posts[host]
-        if (post, events) not in self._costs:
+        case = host if self._apart else post, events
+        if case not in self._costs:
             if self._defender.stepped or len(post.sensors) > _EXACT_SENSORS:
                 self.exact = False
                 caught = drills.catches(self._defender, [host] * _TRIALS, events, self._seed)
                 unseen = 1 - caught / _TRIALS
             else:
                 unseen = self._unseen(post, events)
-            self._costs[post, events] = max(-math.log(unseen), 0) if unseen > 0 else _CERTAIN
-        return self._costs[post, events]
+            self._costs[case] = max(-math.log(unseen), 0) if unseen > 0 else _CERTAIN
+        return self._costs[case]
 
     def _unseen(self, post: Post, events: tuple[int, ...]) -> float:
         spec = post.scenario.spec

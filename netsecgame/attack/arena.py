@@ -197,6 +197,7 @@ class Series:
     def _take_turn(self, end: int) -> None:
         """Between episodes, move to the arena of the next."""
         self.arena, self._state["end"] = self._rota.turn(self.episode, end)
+        self.arena.scene.mind.focus["named_networks"] = self.model.settings.named_networks
 
     def _play(self, budget: int) -> int:
         """Call the kernel once, and supply what it stopped for."""

@@ -40,6 +40,7 @@ FOCUS = record(
     rumours=np.int64,
     wants=np.int64,
     seeks_data=np.bool_,
+    named_networks=np.int8,  # the setting of the table that plays
 )
 
 
@@ -70,7 +71,7 @@ def new_mind(names: Names, player: Player) -> Mind:
         missing=np.zeros(knowledge.items.shape[1] * WORD, np.int16),
         asked=np.zeros_like(knowledge.items),
         held=np.zeros_like(knowledge.items),
-        focus=new(FOCUS),
+        focus=new(FOCUS, named_networks=words.FARTHEST),
     )
 
 

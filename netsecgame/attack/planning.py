@@ -99,7 +99,8 @@ def _place_zones(names: Names, knowledge: Knowledge, mind: Mind) -> None:
         distance = 1
         for zone in range(home + direction, len(mind.zones) if direction > 0 else -1, direction):
             private = is_private_zone(names, zone)
-            place = words.HOME + direction * min(distance, words.FARTHEST)
+            named = distance <= mind.focus.named_networks
+            place = words.HOME + direction * distance if named else words.ELSEWHERE
             mind.zones[zone].place = place if private else words.NOWHERE
             mind.zones[zone].planned = knowledge.zones[zone]
             distance += private & knowledge.zones[zone]

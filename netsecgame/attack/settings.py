@@ -5,12 +5,13 @@ from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
+from netsecgame.attack.vocabulary import FARTHEST
 from netsecgame.errors import InputError, complaint, suggest
 
 REWARDS = ("reward_step", "reward_win", "reward_detection", "reward_timeout")
 TEXTBOOK_ALPHA = 0.1
 # With no cost for a step, a slight discount is what makes the attacker get on with it.
-WIN_OBJECTIVE = dict(zip(REWARDS, (0.0, 1000.0, 0.0, 0.0), strict=True)) | {"gamma": 0.985}
+WIN_OBJECTIVE = dict(zip(REWARDS, (0.0, 1000.0, 0.0, 0.0), strict=True)) | {"gamma": 0.993}
 
 DEFENDERS = "none, any, vote:K, threshold, kappa[:M], kappa-silence[:M], bayes[:T] or file.py:name"
 
@@ -47,6 +48,12 @@ class Settings(BaseModel):
         description=f"selects the textbook update, whose step is {TEXTBOOK_ALPHA}",
     )
     gamma: float = Field(default=0.97, ge=0, le=1, description="the discount")
+    named_networks: int = Field(
+        default=FARTHEST,
+        ge=0,
+        le=FARTHEST,
+        description="how many it tells apart on each side of its own; 0 for a pool of unlike ones",
+    )
     epsilon_start: float = Field(
         default=0.5, ge=0, le=1, description="the first chance of exploring"
     )

@@ -14,7 +14,8 @@ from netsecgame.scenario.categories import SERVICE_CATEGORIES, Category
 # A network's place is its rank among the known private networks, counted from the start's.
 FARTHEST = 5
 HOME = FARTHEST
-PLACES = 2 * FARTHEST + 1
+ELSEWHERE = 2 * FARTHEST + 1  # a private network that is farther off than those that are named
+PLACES = ELSEWHERE + 1
 NOWHERE = PLACES
 
 GOAL_HOST = len(Category)  # in place of a category
@@ -35,9 +36,8 @@ def span(first: int, end: int) -> int:
 
 
 def _place(place: int) -> str:
-    if place in (HOME, NOWHERE):
-        return "the home network" if place == HOME else "an outside network"
-    return f"network {place - HOME:+}{' or beyond' if abs(place - HOME) == FARTHEST else ''}"
+    names = {HOME: "the home network", ELSEWHERE: "another network", NOWHERE: "an outside network"}
+    return names.get(place, f"network {place - HOME:+}")
 
 
 def _host(category: int) -> str:

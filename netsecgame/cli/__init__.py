@@ -1,6 +1,7 @@
 """`nsg`: arguments and terminal output. A command's module is imported only when it is run."""
 
 import atexit
+import contextlib
 import gc
 import importlib
 import os
@@ -68,4 +69,8 @@ def _run(arguments: Sequence[str], prog: str, about: str, commands: Mapping[str,
         return _run(rest, prog, about, command.COMMANDS)
     parser = Parser(prog, about)
     command.add_arguments(parser)
-    return int(command.run(parser.read(rest)))
+    options = parser.read(rest)
+    from netsecgame.cli.output import only_json
+
+    with only_json() if options.json else contextlib.nullcontext():
+        return int(command.run(options))

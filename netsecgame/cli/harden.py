@@ -62,7 +62,7 @@ def _print_placements(result: "Hardening") -> None:
 
 
 def _print_effect(result: "Hardening") -> None:
-    from netsecgame.cli.verdict import print_costs, print_wins
+    from netsecgame.cli.verdict import print_caveats, print_costs, print_wins
 
     names, both, after = (
         [text("before"), text("after")],
@@ -73,6 +73,7 @@ def _print_effect(result: "Hardening") -> None:
         say()
         print_part("", names, both)
     say()
+    print_caveats(result.caveats)
     print_route(
         f"How it is still beaten ({after.strongest})", after.attempts[after.strongest].route
     )

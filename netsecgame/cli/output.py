@@ -1,8 +1,11 @@
 """Terminal output. Names from files are always shown as text, never as markup or escapes."""
 
+import contextlib
 import json
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any, TextIO
 
 from rich.console import Console
 from rich.table import Table
@@ -15,6 +18,7 @@ if TYPE_CHECKING:
     from netsecgame.attack.model import Route
 
 _ROUTE_LINES = 40
+_json_stream = ContextVar[TextIO]("json_stream")
 
 
 def console(stderr: bool = False) -> Console:
@@ -67,5 +71,16 @@ def print_run(run_id: str | None, uri: str | None) -> None:
             say(text("         nsg ui", "dim"))
 
 
+@contextlib.contextmanager
+def only_json() -> Iterator[None]:
+    """Meanwhile all else that is printed, by users' code too, goes to standard error."""
+    reserved = _json_stream.set(sys.stdout)
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
+    finally:
+        _json_stream.reset(reserved)
+
+
 def print_json(value: dict[str, Any]) -> None:
-    print(json.dumps(value, allow_nan=False), flush=True)
+    print(json.dumps(value, allow_nan=False), file=_json_stream.get(), flush=True)

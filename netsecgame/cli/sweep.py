@@ -22,7 +22,7 @@ _OWN_DEFAULTS = {
     "objective": "win",
     "epsilon_max_episodes": "two thirds of --episodes",
     "test_each": "a fifteenth of --episodes",
-    "gamma": "0.985 for win, 0.97 for reward",
+    "gamma": "0.993 for win, 0.97 for reward",
 }
 _OBJECTIVES = {"win": "the chance of a win alone", "reward": "its inner rewards"}
 _COLUMNS = {

@@ -10,7 +10,7 @@ from netsecgame.errors import InputError
 _GROUPS = {
     "the game": ("defender", "episodes", "seed"),
     "learning": (
-        *("objective", "update", "alpha", "gamma"),
+        *("objective", "update", "alpha", "gamma", "named_networks"),
         *("epsilon_start", "epsilon_end", "epsilon_max_episodes"),
         *("reward_step", "reward_win", "reward_detection", "reward_timeout"),
     ),

@@ -22,10 +22,18 @@ def print_evaluation(evaluation: Evaluation) -> None:
     say(text(f"precision at {evaluation.base_rate:g} attack events for each host and step", "dim"))
     if any(each.baseline for each in assessments):
         say(text("threshold reads the attacker's actions, so it is never recommended", "dim"))
+    if restless := ", ".join(each.defender for each in assessments if each.alarms.mostly_on):
+        say(text(f"on some host mostly in alarm, so never recommended: {restless}", "dim"))
     say()
+    print_caveats(evaluation.caveats)
     _print_recommendation(evaluation)
     say()
     _print_places(evaluation)
+
+
+def print_caveats(caveats: Sequence[str]) -> None:
+    for caveat in caveats:
+        say(text(f"Caution: {caveat}.", "yellow"))
 
 
 def print_costs(title: str, names: Sequence[Text], assessments: Sequence[Assessment]) -> None:

@@ -1,6 +1,7 @@
 """A strategy at work on a scenario, with its answers remembered for compiled code."""
 
 import functools
+from collections.abc import Callable
 from itertools import compress
 from typing import Any
 
@@ -32,8 +33,6 @@ class Defender:
         self.monitor = new_monitor(scenario, self.posts, players)
         self.verdicts: Array
         self._forget_verdicts()
-        self._ranks = functools.lru_cache(_FIRST_CAPACITY)(self._rank_events)
-        self._explanations = functools.lru_cache(_FIRST_CAPACITY)(self.strategy.explain)
         self._stepper = Stepper(self.strategy) if isinstance(self.strategy, OwnObject) else None
         self.stepped = self.monitor.clock.stepped = self._stepper is not None
         if not self.stepped:
@@ -87,6 +86,19 @@ class Defender:
     def explain(self, host: int) -> str:
         """Why the alarm does or does not sound there now."""
         return self._explanations(frozenset(self.reports_on(host, self.monitor)), self.posts[host])
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            name: v for name, v in vars(self).items() if name not in ("_ranks", "_explanations")
+        }
+
+    @functools.cached_property
+    def _ranks(self) -> Callable[[Post, tuple[str, ...]], dict[str, tuple[int, int]]]:
+        return functools.lru_cache(_FIRST_CAPACITY)(self._rank_events)
+
+    @functools.cached_property
+    def _explanations(self) -> Callable[[Reports, Post], str]:
+        return functools.lru_cache(_FIRST_CAPACITY)(self.strategy.explain)
 
     def _forget_verdicts(self) -> None:
         self._verdict_count, self._capacity = 0, _FIRST_CAPACITY

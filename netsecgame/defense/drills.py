@@ -29,15 +29,23 @@ class _Drill(NamedTuple):
     monitor: Monitor
     hosts: Array  # [trial]
     events: Array  # that happen on the trial's host in its first step
+    alarmed: Array  # [host] at how many ends of a window it was
     progress: Record
     stream: Record
 
 
-def count_false_alarms(
+class Idling(NamedTuple):
+    false_alarms: int
+    time_share: float  # for which the alarm sounded, on the host where it did most
+
+
+def idle(
     defender: Defender, steps: int, seed: int, heed: Callable[[], None] = lambda: None
-) -> int:
-    """In one stretch of `steps` with nothing but noise. `heed` is called often, and may raise."""
-    return int(_drill(defender, [0], [], steps, seed, heed)["false_alarms"])
+) -> Idling:
+    """One stretch of `steps` with nothing but noise. `heed` is called often, and may raise."""
+    drill = _drill(defender, [0], [], steps, seed, heed)
+    windows = max((steps - 1) // int(defender.monitor.clock["window"]), 1)
+    return Idling(int(drill.progress["false_alarms"]), int(drill.alarmed.max()) / windows)
 
 
 def catches(
@@ -49,7 +57,7 @@ def catches(
 ) -> int:
     """On how many of the `hosts` these events, and no others, raise the alarm within the window."""
     window = int(defender.monitor.clock["window"])
-    return int(_drill(defender, hosts, events, window, seed, heed)["caught"])
+    return int(_drill(defender, hosts, events, window, seed, heed).progress["caught"])
 
 
 def _drill(
@@ -59,16 +67,17 @@ def _drill(
     steps: int,
     seed: int,
     heed: Callable[[], None],
-) -> Record:
+) -> _Drill:
     progress = new(PROGRESS, step=_UNBEGUN, steps=steps)
     stream = new(STREAM, state=seed)
     hosts, happening = np.array(hosts, np.int64), np.array(events, np.int64)
-    drill = Pinned(_Drill(defender.monitor, hosts, happening, progress, stream))
+    alarmed = np.zeros(len(defender.posts), np.int64)
+    drill = Pinned(_Drill(defender.monitor, hosts, happening, alarmed, progress, stream))
     while progress["trial"] < len(hosts):
         heed()
         if not run(drill.handles, defender.verdicts):
             defender.consult_strategy()
-    return progress
+    return drill.tree
 
 
 @kernel
@@ -100,6 +109,7 @@ def _step(monitor: Monitor, drill: _Drill) -> None:
     if progress.step and progress.step % clock.window == 0:
         for host in range(len(monitor.hosts)):
             watched = monitor.hosts[host]
+            drill.alarmed[host] += watched.verdict & ALARM
             lasted = clock.now - watched.alarm_since
             clock.false_alarms += watched.verdict & ALARM & (lasted >= STUCK_WINDOWS * clock.window)
     sensors.tick(monitor)

@@ -43,7 +43,7 @@ class OwnFunction(OwnStrategy):
 
     def __init__(self, name: str, code: Any, origin: Origin | None) -> None:
         super().__init__(name, code, origin)
-        self._arity = _arity(name, code, "reports")
+        self._arity = _arity(name, code, "reports", "post")
         self._answers: list[tuple[Reports, Post, float]] = []
         self._asked = 0
 
@@ -93,7 +93,7 @@ class OwnObject(OwnStrategy):
         super().__init__(name, code, origin)
         self._instance = None
         self.reset()
-        self.wants_fresh = _arity(name, self._instance.step, "self, reports") == 2
+        self.wants_fresh = _arity(name, self._instance.step, "self, reports", "fresh") == 2
 
     def __reduce__(self) -> tuple[Any, ...]:
         return *super().__reduce__(), {"_instance": self._instance}
@@ -139,12 +139,12 @@ def adopt(name: str, code: Any, origin: Origin | None = None) -> OwnStrategy:
     raise InputError(f"{name}: not a strategy; give a function, or a class with a `step` method")
 
 
-def _arity(name: str, function: Callable[..., Any], example: str) -> int:
-    """Whether it needs one argument or two."""
+def _arity(name: str, function: Callable[..., Any], example: str, second: str) -> int:
+    """Whether it takes one argument or two. An optional one counts if it is named `second`."""
     for arity in (1, 2):
         try:
-            inspect.signature(function).bind(*range(arity))
+            (signature := inspect.signature(function)).bind(*range(arity))
         except (TypeError, ValueError):
             continue
-        return arity
+        return 2 if list(signature.parameters)[1:2] == [second] else arity
     raise InputError(f"{name}: takes the wrong arguments; define it with ({example})")

@@ -49,7 +49,7 @@ class Batch:
         concrete = casting.view == "concrete"
         self.host_slots = concrete * max(len(each.hosts) for each in scenarios)
         self.zone_slots = concrete * max(len(each.zones) for each in scenarios)
-        table = learning.indexed(casting.table or QTable.zeros())
+        table = learning.indexed(casting.model.table if casting.model else QTable.zeros())
         self._moulds = [self._new_mould(number, table) for number in range(len(scenarios))]
         self.hall = self._new_hall()
         self._pinned = Pinned(self.hall)
@@ -136,6 +136,8 @@ class Batch:
     def _new_mould(self, number: int, table: learning.Table) -> Mould:
         scenario, defender = self.casting.scenarios[number], self.defenders[number]
         scene = new_scene(scenario, defender)._replace(script=self.casting.script(number))
+        if model := self.casting.model:
+            scene.mind.focus["named_networks"] = model.settings.named_networks
         if not scene.player.seat["audited"]:  # Nothing else looks back at the moves.
             scene = scene._replace(player=scene.player._replace(moves=scene.player.moves[:0]))
         sizes = (len(scenario.hosts), len(scenario.zones)) if self.host_slots else (0, 0)

@@ -9,7 +9,6 @@ from typing import Any
 from netsecgame.attack.model import Model
 from netsecgame.attack.model_file import load_model
 from netsecgame.attack.script import Script, new_script
-from netsecgame.attack.table import QTable
 from netsecgame.defense.names import find_strategy
 from netsecgame.defense.strategies import Strategy
 from netsecgame.envs.board import own_hosts
@@ -22,6 +21,8 @@ from netsecgame.scenario.schema import MAX_STEPS
 
 VIEWS = ("concept", "concrete")
 REWARDS = ("catch", "breach", "false_alarm", "lost_event")
+# With cheaper false alarms, a defender of a few hosts gains by investigating blindly.
+_ALARMS_A_CATCH = 4
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Casting:
     scenarios: list[Scenario]
     view: str | None = None  # the attacker's; None where it is not a player
     strategy: Strategy | None = None  # None where the defender is a player
-    table: QTable | None = None  # of an attacker that is not a player, unless it has
+    model: Model | None = None  # of an attacker that is not a player, unless it has
     scripts: list[Script] | None = None  # one for each scenario
     max_delay: int | None = 0  # None is half the step limit
     absent: float = 0.0
@@ -40,7 +41,12 @@ class Casting:
 
     def terms(self, scenario: Scenario) -> Record:
         game, delay = scenario.spec.rewards, self.max_delay
-        usual = (game.success, -game.success, game.false_positive, _lost_event(scenario))
+        usual = (
+            game.success,
+            -game.success,
+            -game.success / _ALARMS_A_CATCH,
+            _lost_event(scenario),
+        )
         rewards = dict(zip(REWARDS, usual, strict=True)) | dict(self.rewards or {})
         delay = scenario.spec.max_steps // 2 if delay is None else delay
         return new(TERMS, max_delay=delay, absent=self.absent, **rewards)
@@ -54,14 +60,14 @@ def for_defender(
     scenario: Any, attacker: Any, max_delay: int | None, absent: float, rewards: Any
 ) -> Casting:
     _check_terms(max_delay, absent, rewards)
-    scenarios, table, scripts = load_scenarios(scenario), None, None
+    scenarios, model, scripts = load_scenarios(scenario), None, None
     if str(attacker).casefold() == "scripted":
         from netsecgame.analysis.scouting import Scouting  # which brings networkx
 
         scripts = [Scouting(each, 0, every_start=True).script() for each in scenarios]
     elif str(attacker).casefold() != "random":
-        table = (attacker if isinstance(attacker, Model) else load_model(attacker)).table
-    return Casting(scenarios, None, None, table, scripts, max_delay, absent, rewards)
+        model = attacker if isinstance(attacker, Model) else load_model(attacker)
+    return Casting(scenarios, None, None, model, scripts, max_delay, absent, rewards)
 
 
 def for_both(scenario: Any, view: str, max_delay: int | None, rewards: Any) -> Casting:

@@ -38,12 +38,23 @@ class BothSidesEnv(ParallelEnv[str, Any, Any]):  # type: ignore[misc]
         self._windows = {role: Window(self._batch, role) for role in self.possible_agents}
         self.observation_spaces = {r: w.observation_space for r, w in self._windows.items()}
         self.action_spaces = {role: window.action_space for role, window in self._windows.items()}
+        _, self.event_names, self.sensor_names = self._batch.headings
 
     def observation_space(self, agent: str) -> Space[Any]:
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> Space[Any]:
         return self.action_spaces[agent]
+
+    def action_names(self, agent: str) -> list[str]:
+        return self._windows[agent].action_names()
+
+    def action_masks(self) -> ByAgent:
+        return {role: window.mask.astype(bool) for role, window in self._windows.items()}
+
+    @property
+    def host_names(self) -> list[str]:
+        return self._windows[DEFENDER].host_names()
 
     def reset(self, seed: int | None = None, options: Any = None) -> tuple[ByAgent, ByAgent]:
         if seed is not None:

@@ -72,7 +72,7 @@ class _Env(gymnasium.Env[Any, Any]):
 class AttackerEnv(_Env):
     """The attacker plays, against a detection strategy.
 
-    view="concept":  MultiDiscrete, the fields of `ConceptState`; 59 actions in every scenario
+    view="concept":  MultiDiscrete, the fields of `ConceptState`; 60 actions in every scenario
     view="concrete": int16 [host, feature], hosts in the order found; 8 actions for each
     """
 

@@ -35,6 +35,7 @@ class _VectorEnv(VectorEnv[Any, Any, Any]):
         num_envs: int,
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        max_episode_steps: int | None = None,
     ) -> None:
         if not (isinstance(num_envs, int | np.integer) and 1 <= num_envs <= MAX_ENVS):
             raise InputError(f"num_envs is a whole number from 1 to {MAX_ENVS:,}, not {num_envs!r}")
@@ -47,7 +48,8 @@ class _VectorEnv(VectorEnv[Any, Any, Any]):
         self.single_action_space = self.window.action_space
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self._begun = False
+        self._begun, self._step_limit = False, max_episode_steps
+        self._steps = np.zeros(self.num_envs, int)
 
     def reset(
         self,
@@ -63,7 +65,7 @@ class _VectorEnv(VectorEnv[Any, Any, Any]):
             if own is not None and which[env]:
                 batch.seed(env, own)
         batch.reset(which)
-        self._begun = True
+        self._begun, self._steps[which] = True, 0
         return self.window.observe(), self._info()
 
     def step(self, actions: Any) -> tuple[Any, Array, Array, Array, dict[str, Any]]:
@@ -75,16 +77,33 @@ class _VectorEnv(VectorEnv[Any, Any, Any]):
         batch.step()
         rewards, info = window.side.rewards.copy(), self._info()
         ended, truncated = info["outcome"] != 0, info["outcome"] == Outcome.TIMED_OUT.value
+        terminated = ended ^ truncated
+        if self._step_limit:
+            truncated |= self._cut_short(ended, self._step_limit)
+            ended |= truncated
         if self._mode == AutoresetMode.SAME_STEP and ended.any():
             info = self._start_over(ended, info)
-        return window.observe(), rewards, ended ^ truncated, truncated, info
+        return window.observe(), rewards, terminated, truncated, info
 
     def action_masks(self) -> Array:
         return self.window.mask.astype(bool)
 
+    @property
+    def action_names(self) -> list[str]:
+        return self.window.action_names()
+
     def render(self) -> Any:
         batch = self.window.batch
         return tuple(rendering.render(batch, env, self.render_mode) for env in range(self.num_envs))
+
+    def _cut_short(self, ended: Array, limit: int) -> Array:
+        """What Gymnasium's `TimeLimit` does to a single environment."""
+        self._steps += 1
+        due = self._steps >= limit
+        self.window.batch.hall.statuses["stage"][due] = Stage.OVER
+        # An autoreset of the next step's kind takes a step of its own.
+        self._steps[ended | due] = -(self._mode == AutoresetMode.NEXT_STEP)
+        return due
 
     def _seeds(self, seed: Any) -> Sequence[Any]:
         if seed is None:
@@ -137,3 +156,8 @@ class DefenderVectorEnv(_VectorEnv):
     ) -> None:
         cast = casting.for_defender(scenario, attacker, max_delay, absent, rewards)
         super().__init__(cast, DEFENDER, num_envs, **modes)
+        _, self.event_names, self.sensor_names = self.window.batch.headings
+
+    @property
+    def host_names(self) -> list[str]:
+        return self.window.host_names()

@@ -84,7 +84,12 @@ def prepare(
             f"if you trust it, add --defender {shlex.quote(settings.defender)}"
         )
     arenas = pool_of(scenarios, settings.defender)
-    settings = settings.model_copy(update={"defender": arenas[0].defender.strategy.name})
+    settings = settings.model_copy(
+        update={
+            "defender": arenas[0].defender.strategy.name,
+            "named_networks": _named_networks(settings, given, previous, scenarios),
+        }
+    )
     game = {"settings": settings, "scenario_name": name, "learner": "", **as_stored(scenarios)}
     model = dataclasses.replace(previous, **game) if previous else Model(**game)
 
@@ -134,6 +139,19 @@ def _choose_scenarios(
     source = DEFAULT_SCENARIO if source is None else source
     scenarios = load_scenarios(source)
     return pool_name(source, scenarios), scenarios
+
+
+def _named_networks(
+    settings: Settings, given: Mapping[str, Any], previous: Model | None, scenarios: list[Scenario]
+) -> int:
+    if previous and settings.named_networks != previous.settings.named_networks:
+        raise InputError(
+            f"the model's states are those of --named_networks {previous.settings.named_networks}; "
+            "drop the flag, or train afresh"
+        )
+    # Among unlike networks, "network +1" means something else in each.
+    unlike = any(each.spec.networks != scenarios[0].spec.networks for each in scenarios)
+    return 0 if unlike and not (previous or "named_networks" in given) else settings.named_networks
 
 
 def as_stored(scenarios: list[Scenario]) -> dict[str, Any]:

@@ -29,4 +29,4 @@ def compile_kernels(observer: Observer) -> None:
 
 if __name__ == "__main__":
     Game(_SCENARIO).step(Action(ActionType.Wait))
-    drills.count_false_alarms(Defender(load_scenario(_SCENARIO), "none"), 1, 0)
+    drills.idle(Defender(load_scenario(_SCENARIO), "none"), 1, 0)

@@ -8,12 +8,12 @@ from netsecgame.scenario.model import Scenario
 def narrate(scenario: Scenario, move: Move) -> str:
     if move.verb == Verb.Wait:
         return "wait"
-    source = scenario.hosts[move.source].name
+    source = scenario.labels[move.source]
     if move.verb == Verb.ScanNetwork:
         network = Network.from_bounds(move.first_address, move.last_address)
         name = next((zone.name for zone in scenario.zones if zone.network == network), "")
         return f"scan {name or network} from {source}"
-    target = scenario.hosts[move.target].name
+    target = scenario.labels[move.target]
     if move.verb == Verb.FindServices:
         return f"find services on {target} from {source}"
     if move.verb == Verb.ExploitService:

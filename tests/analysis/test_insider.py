@@ -7,7 +7,7 @@ import random
 import pytest
 
 from netsecgame import AgentRole, evaluate, load_scenario
-from netsecgame.analysis import cheapest
+from netsecgame.analysis import cheapest, openings
 from netsecgame.analysis.insider import Insider
 from netsecgame.analysis.survey import Survey
 from netsecgame.attack.arena import Arena, Series
@@ -164,7 +164,15 @@ def test_a_random_goal_is_planned_for_each_draw():
     scenario = toy(goal={"known_data": {"outside": "random"}}, window=1)
     predicted, score = planned(scenario, "none")
     assert predicted == pytest.approx(100)
-    assert 4 < score.length().mean < 6  # the secret takes 4 steps, and the gold 6
+    assert score.length().mean == pytest.approx(5, abs=0.04)  # 4 for the secret, 6 for the gold
+
+
+def test_of_too_many_openings_a_sample_is_played_and_nothing_is_predicted(monkeypatch):
+    monkeypatch.setattr(openings, "MAX_OPENINGS", 1)
+    scenario = toy(goal={"known_data": {"outside": "random"}}, window=1)
+    predicted, score = planned(scenario, "none", games=10)
+    assert (predicted, score.rate(Outcome.WON)) == (None, 100)
+    assert "drawn starts and goals" in Survey(load_scenario(scenario), 0).caveats()[-1]
 
 
 def test_it_waits_for_reports_to_expire_and_hurries_when_it_must():

@@ -131,3 +131,11 @@ def test_no_cell_of_a_sweep_inherits_what_a_file_remembers_of_another():
     packed = PackedStrategy("", pickle.dumps(find_strategy("mine.py:f")), "")
     packed.unpack().code.__globals__["calls"].append(1)
     assert packed.unpack().code.__globals__["calls"] == []
+
+
+def test_an_optional_second_argument_is_given_only_under_its_documented_name():
+    Path("mine.py").write_text(
+        "def wants_it(reports, post=None): return len(reports) >= 2 and post is not None\n"
+        "def has_a_setting(reports, votes=2): return len(reports) >= votes\n"
+    )
+    assert trained("mine.py:wants_it") == trained("mine.py:has_a_setting") == trained("vote:2")

@@ -123,7 +123,7 @@ def test_drills_agree_with_the_exact_chances(name):
     )
     alarm = 1 - oracle.unseen(defender.strategy, defender.posts[1], [])
     onsets = 5 * trials * alarm * (1 - alarm)
-    assert drills.count_false_alarms(defender, 5 * trials, 2) == pytest.approx(
+    assert drills.idle(defender, 5 * trials, 2).false_alarms == pytest.approx(
         onsets, abs=4 * onsets**0.5
     )
 
@@ -131,4 +131,4 @@ def test_drills_agree_with_the_exact_chances(name):
 def test_an_alarm_that_never_stops_counts_in_every_window():
     defender = Defender(watched(window=2), lambda reports: True)
     # Four hosts; it is stuck after 10 of the 501 windows, the first being the warm-up.
-    assert drills.count_false_alarms(defender, 1_000, 0) == 4 * 491
+    assert drills.idle(defender, 1_000, 0) == (4 * 491, 1)

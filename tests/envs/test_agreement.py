@@ -18,10 +18,16 @@ POOL = ["two_networks_tiny", "enterprise"]
 
 @pytest.mark.parametrize("variant", VARIANTS)
 @pytest.mark.parametrize("mode", list(AutoresetMode))
-def test_the_vector_environment_equals_single_ones(variant, mode):
-    native = make_vec(variant, 6, scenario=POOL, autoreset_mode=mode)
+@pytest.mark.parametrize("limit", [{}, {"max_episode_steps": 9}])
+def test_the_vector_environment_equals_single_ones(variant, mode, limit):
+    native = make_vec(variant, 6, scenario=POOL, autoreset_mode=mode, **limit)
     singles = make_vec(
-        variant, 6, scenario=POOL, vectorization_mode="sync", vector_kwargs={"autoreset_mode": mode}
+        variant,
+        6,
+        scenario=POOL,
+        **limit,
+        vectorization_mode="sync",
+        vector_kwargs={"autoreset_mode": mode},
     )
     assert (native.observation_space, native.action_space) == (
         singles.observation_space,

@@ -140,7 +140,7 @@ def test_rendering(variant):
     assert (first != last).any()
 
 
-@pytest.mark.parametrize("action", [-1, 59, 2**70, 1.5, "1", None, [1], np.array([1, 2])])
+@pytest.mark.parametrize("action", [-1, 60, 2**70, 1.5, "1", None, [1], np.array([1, 2])])
 def test_an_action_outside_the_space_is_refused_and_changes_nothing(action):
     env, twin = make("concept"), make("concept")
     env.reset(seed=0), twin.reset(seed=0)
@@ -149,7 +149,7 @@ def test_an_action_outside_the_space_is_refused_and_changes_nothing(action):
     assert rollout(env, 20) == rollout(twin, 20)
 
 
-@pytest.mark.parametrize("actions", [[0, -1], [59, 0], [0], [[0, 0]], [0.5, 0], 0])
+@pytest.mark.parametrize("actions", [[0, -1], [60, 0], [0], [[0, 0]], [0.5, 0], 0])
 def test_bad_actions_for_a_batch_are_refused(actions):
     games = make_vec("concept", 2)
     games.reset()

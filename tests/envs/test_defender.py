@@ -43,7 +43,7 @@ def kappa_rule(seen, step):
 def test_investigating_costs_until_the_attacker_controls_the_host():
     env = started()  # It scans, probes, exploits, searches and sends.
     for _ in range(3):
-        assert ending(act(env, "investigate server")) == (-5, False, False, 0)
+        assert ending(act(env, "investigate server")) == (-25, False, False, 0)
     act(env, "wait")
     assert ending(act(env, "investigate server")) == (100, True, False, DETECTED)
 
@@ -55,7 +55,7 @@ def test_an_idle_defender_pays_for_a_breach_and_earns_nothing_otherwise():
         (-7, True, False, WON),
     ]
     env = started(toy(max_steps=3), absent=1)
-    assert ending(act(env, "investigate desk")) == (-5, False, False, 0)
+    assert ending(act(env, "investigate desk")) == (-25, False, False, 0)
     assert [ending(act(env, "wait")) for _ in range(2)][-1] == (0, False, True, TIMED_OUT)
 
 
@@ -109,6 +109,9 @@ def test_neither_idling_nor_accusing_everyone_pays(scenario):
         lambda seen, step: 1 + step % hosts,
         lambda seen, step: 1 + hosts + step % hosts,  # isolates them all
     )
+    # A blind patrol that skips no host, but most steps.
+    patrols = [lambda seen, step, n=n: (step % n == 0) * (1 + step // n % hosts) for n in (3, 10)]
+    policies += tuple(patrols)
     rule, idle, *sweeping = (first_episodes(p, scenario=scenario)[0].mean() for p in policies)
     assert max(sweeping) < idle < min(0, rule - 10)
 
@@ -130,7 +133,7 @@ def test_in_a_duel_the_defender_can_catch_and_a_late_attacker_can_only_wait():
     waited, scan = 0, ACTIONS.index("scan network +1")
     while infos["attacker"]["action_mask"].sum() == 1:
         _, rewards, _, _, infos = env.step({"attacker": scan, "defender": 1})
-        assert rewards == {"attacker": 0, "defender": -5}
+        assert rewards == {"attacker": 0, "defender": -25}
         waited += 1
     assert 0 < waited <= 30
     _, rewards, terminated, _, _ = env.step({"attacker": scan, "defender": 1})

@@ -114,11 +114,56 @@ def test_the_learner_keeps_up_with_the_script_and_the_insider_with_both(name):
 
 def test_a_goal_that_cannot_be_reached_is_not_passed_off_as_a_good_defence(nsg):
     Path("shut.yaml").write_text("extends: two_networks_tiny\nfirewall: {allow: {outbound: null}}")
-    [result] = nsg.json(
-        "evaluate", "--scenario", "shut.yaml", "--defenders", "none", "--episodes", 9
-    )["results"]
+    flags = "evaluate", "--scenario", "shut.yaml", "--defenders", "none", "--episodes", 9
+    answer = nsg.json(*flags, "--report", "page.html")
+    [result], [caveat] = answer["results"], answer["caveats"]
     assert (result["strongest_win_rate"], result["insider_win_rate"]) == (0, 0)
-    assert "no strategy's merit: DataFromServer1 cannot get from smb_server" in nsg.err
+    for shown in (caveat, nsg(*flags), Path("page.html").read_text()):
+        assert "merit: DataFromServer1 cannot get from smb_server" in shown
+
+
+def test_a_goal_that_is_met_at_the_start_is_pointed_out():
+    evaluation = evaluate(toy(goal={"controlled_hosts": ["desk"]}), defenders="none", **QUICK)
+    assert evaluation.caveats == [
+        "the goal is met at the start, so only noise can stop an attacker"
+    ]
+
+
+def test_an_alarm_that_is_mostly_on_is_never_best_however_seldom_it_begins():
+    scenario = audited(fn=0, fp=0.01) | {"window": 100}
+    evaluation = evaluate(scenario, defenders="any,none", **QUICK)
+    alarms = evaluation.assessments[0].alarms
+    assert alarms.time_share == pytest.approx(1 - 0.99**100, abs=0.02)
+    assert alarms.false_per_1000.value < evaluation.false_alarm_budget
+    assert [each.defender for each in evaluation.eligible] == ["none"]
+
+
+def test_a_strategy_that_knows_hosts_by_name_meets_every_start():
+    class WatchesOneDesk:
+        def step(self, reports):
+            return reports.keys() & {"desk"}
+
+    scenario = toy(
+        extends=["parts/services", "parts/events"],
+        start={"controlled_hosts": ["random", "outside"]},
+        random_start=["desk", "twin"],
+        sensors={"agent": {"covers": "office", "detects": "port_scan", "fn": 0, "fp": 0.999}},
+    )
+    scenario["hosts"]["twin"] = {"address": "10.0.1.3"}
+    scenario["firewall"]["allow"]["use"]["from"] = "office"
+    scenario["events"] = {"port_scan": {"at": "source"}}
+    [result] = evaluate(scenario, defenders=WatchesOneDesk, **QUICK).assessments
+    for attacker in ("scripted", "insider"):
+        assert result.attempts[attacker].wins.value == pytest.approx(50, abs=4)
+
+
+def test_what_a_strategy_prints_stays_out_of_the_json(nsg):
+    Path("loud.py").write_text(
+        "print('loading')\ndef rule(reports):\n    print('asked')\n    return 0"
+    )
+    flags = "--scenario", "two_networks_tiny", "--episodes", 9, "--games", 9
+    assert nsg.json("evaluate", *flags, "--defenders", "loud.py:rule")["best"] == "loud.py:rule"
+    assert "asked" in nsg.err
 
 
 def test_the_table_the_csv_and_mlflow_agree_with_the_json(nsg):

@@ -5,6 +5,7 @@ import shutil
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
 import pytest
 import yaml
 
@@ -13,8 +14,10 @@ from netsecgame.attack import model_file
 from netsecgame.attack.arena import Series, pool_of
 from netsecgame.attack.model import Model
 from netsecgame.attack.settings import Settings
+from netsecgame.attack.vocabulary import ACTIONS
 from netsecgame.game.seeds import Purpose
 from tests.builders import logged, toy
+from tests.envs.test_defender import first_episodes
 
 POOL = "generated:10-14:4"
 
@@ -100,3 +103,25 @@ def test_pools_that_cannot_be_scored_or_stored_are_refused(monkeypatch):
     monkeypatch.setattr(model_file, "MAX_SCENARIO_BYTES", 10_000)
     with pytest.raises(InputError, match="more than a model holds"):
         train(POOL)
+
+
+def test_among_unlike_networks_the_table_names_none_but_its_own():
+    def scans(result):
+        table = result.model.table
+        offered = np.bitwise_or.reduce(table.offered[: table.size])
+        return {name for n, name in enumerate(ACTIONS) if offered >> n & 1 and name[:4] == "scan"}
+
+    pooled = train(POOL, episodes=200, test_for=1)
+    assert scans(pooled) == {"scan the home network", "scan another network"}
+    assert scans(train("enterprise", previous_model=pooled.path, episodes=50)) == scans(pooled)
+    assert "scan network +1" in scans(train(POOL, episodes=200, test_for=1, named_networks=1))
+    assert "scan network +1" in scans(train(folder_of_toys(2), episodes=20, test_for=1))
+    with pytest.raises(InputError, match="--named_networks 0"):
+        train(previous_model=pooled.path, named_networks=5)
+
+
+def test_a_pooled_model_attacks_the_defenders_environment_with_its_own_concepts():
+    pooled = train(POOL, defender="none", episodes=5_000)
+    options = {"scenario": POOL, "attacker": pooled.path, "absent": 0, "max_delay": 0}
+    _, _, lengths = first_episodes(lambda seen, step: 0, **options)
+    assert lengths.mean() == pytest.approx(pooled.test.length().mean, rel=0.1)

@@ -1,3 +1,6 @@
+import copy
+import pickle
+
 import pytest
 
 from netsecgame import IP, Game, InputError
@@ -85,3 +88,14 @@ def test_an_alarm_catches_only_the_attacker_who_caused_the_event():
             assert not game.step(WAIT, 1).end
             caught += game.step(WAIT, 0).end
     assert caught > 0
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda game: pickle.loads(pickle.dumps(game))])
+def test_a_copy_of_a_game_goes_on_alike_and_apart(clone):
+    def go_on(game):
+        return [(game.step(WAIT), game.reports) for _ in range(20)]
+
+    game = Game("enterprise", "kappa", seed=1)
+    go_on(game)
+    twin = clone(game)
+    assert go_on(twin) == go_on(game)

@@ -19,19 +19,20 @@ _FULL_SIZE = 50
 _LEAST_SHARE = 0.05
 
 
-def false_alarms_per_1000(arena: Arena, seed: int, heed: Callable[[], None]) -> Estimate:
+def false_alarms(arena: Arena, seed: int, heed: Callable[[], None]) -> Alarms:
+    """Without recall and precision."""
     steps = round(QUIET_STEPS * _share_of_work(arena))
-    count = drills.count_false_alarms(arena.defender, steps, _seed(seed, 0), heed)
-    return intervals.count(count).times(1000 / steps)
+    count, time_share = drills.idle(arena.defender, steps, _seed(seed, 0), heed)
+    return Alarms(intervals.count(count).times(1000 / steps), time_share, {}, None)
 
 
 def measure_alarms(arena: Arena, base_rate: float, seed: int, heed: Callable[[], None]) -> Alarms:
     """`base_rate` is the chance that a given host suffers an attack event in a given step."""
-    false_alarms, recall = false_alarms_per_1000(arena, seed, heed), _recall(arena, seed, heed)
+    quiet, recall = false_alarms(arena, seed, heed), _recall(arena, seed, heed)
     hosts = sum(host.ip.is_private() for host in arena.scenario.hosts)
     true_alarms = 1000 * base_rate * hosts * fmean([each.value for each in recall.values()] or [0])
-    alarms = true_alarms + false_alarms.value
-    return Alarms(false_alarms, recall, true_alarms / alarms if alarms else None)
+    alarms = true_alarms + quiet.false_per_1000.value
+    return quiet._replace(recall=recall, precision=true_alarms / alarms if alarms else None)
 
 
 def _recall(arena: Arena, seed: int, heed: Callable[[], None]) -> dict[str, Estimate]:

@@ -48,9 +48,9 @@ def evaluate(
     paths = check_destinations({"report": report, "csv": csv, "figure": figure}, overwrite)
     shelf = Shelf(model_dir, loaded.name)
     compile_kernels(observer)
-    survey = Survey(loaded, chosen.seed)
-    for obstacle in survey.obstacles[:1]:
-        observer.notice(f"low win rates may be no strategy's merit: {obstacle}")
+    kinds = sorted({arena.defender.stepped for arena in arenas})
+    surveys = {stepped: Survey(loaded, chosen.seed, by_name=stepped) for stepped in kinds}
+    caveats = list(dict.fromkeys(words for each in surveys.values() for words in each.caveats()))
 
     budget = chosen.false_alarm_budget
     budget = DEFAULT_FALSE_ALARM_BUDGET if budget is None else budget
@@ -63,7 +63,9 @@ def evaluate(
         tracker.log_text("scenario.yaml", loaded.as_yaml())
         saved, done = {name: protocol.enlist(each) for name, each in own.items()}, {}
         observer.progress("strategies", 0, len(arenas), "")
-        for position, each in workers.each(lambda a: assess(a, survey, protocol, saved), arenas):
+        for position, each in workers.each(
+            lambda arena: assess(arena, surveys[arena.defender.stepped], protocol, saved), arenas
+        ):
             done[position] = each
             tracker.await_run(observer.stop)
             each.attempts[LEARNER].attacker.model.run_id = tracker.run_id
@@ -71,7 +73,7 @@ def evaluate(
             log_assessment(tracker, f"{loaded.name} vs {each.defender}", each, params)
             observer.progress("strategies", len(done), len(arenas), f"{each.defender} done")
         assessments = [done[position] for position in sorted(done)]
-        evaluation = Evaluation(loaded, chosen.seed, chosen.base_rate, budget, assessments)
+        evaluation = Evaluation(loaded, chosen.seed, chosen.base_rate, budget, assessments, caveats)
         write_files(evaluation, paths, overwrite)
         for path in evaluation.files.values():
             tracker.log_file(path)

@@ -63,8 +63,14 @@ class Alarms(NamedTuple):
     """How a strategy behaves with no attacker."""
 
     false_per_1000: Estimate
+    time_share: float  # for which the alarm sounds, on the host where it does most
     recall: dict[str, Estimate]  # by attack event, for those that can happen
     precision: float | None  # at the base rate; None if it never alarms
+
+    @property
+    def mostly_on(self) -> bool:
+        """Such an alarm seldom begins, and so would pass for a quiet one."""
+        return self.time_share > 0.5
 
 
 @dataclass
@@ -110,6 +116,7 @@ class Assessment:
             "insider_predicted_win_rate": self.insider_prediction,
             "false_alarms_per_1000": alarms.false_per_1000.value,
             "false_alarms_per_1000_interval": alarms.false_per_1000[1:],
+            "alarm_time_share": alarms.time_share,
             "attackers": {n: a.wins.value for n, a in self.attempts.items() if n != INSIDER},
             "steps_to_detection": strongest.steps_to_detection,
             "noise_share": strongest.noise_share,
@@ -132,6 +139,7 @@ class Evaluation:
     base_rate: float
     false_alarm_budget: float  # per 1,000 steps
     assessments: list[Assessment]
+    caveats: list[str]
     files: dict[str, Path] = field(default_factory=dict)  # by flag: report, csv, figure
     run_id: str | None = None
     tracking_uri: str | None = None
@@ -142,9 +150,12 @@ class Evaluation:
         within = (
             each
             for each in self.assessments
-            if not each.baseline and each.alarms.false_per_1000.value <= self.false_alarm_budget
+            if each.alarms.false_per_1000.value <= self.false_alarm_budget
+            and not (each.baseline or each.alarms.mostly_on)
         )
-        return sorted(within, key=lambda each: (each.wins.value, each.alarms.false_per_1000.value))
+        return sorted(
+            within, key=lambda a: (a.wins, a.attempts[INSIDER].wins, a.alarms.false_per_1000)
+        )
 
     @property
     def best(self) -> Assessment | None:
@@ -164,6 +175,7 @@ class Evaluation:
             "false_alarm_budget": self.false_alarm_budget,
             "best": self.best and self.best.defender,
             "as_good": [each.defender for each in self.as_good],
+            "caveats": self.caveats,
             "results": [each.as_dict() for each in self.assessments],
             "files": {flag: str(path) for flag, path in self.files.items()},
             "run_id": self.run_id,
@@ -182,6 +194,7 @@ def figures_of(each: Assessment) -> Iterator[tuple[str, str, str, Estimate | flo
     """The attacker and the event that a figure is about, if any, its name, and the figure."""
     yield each.strongest, "", "strongest_win_rate", each.wins
     yield "", "", "false_alarms_per_1000", each.alarms.false_per_1000
+    yield "", "", "alarm_time_share", each.alarms.time_share
     yield "", "", "precision", each.alarms.precision
     for event, recall in each.alarms.recall.items():
         yield "", event, "recall", recall

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from netsecgame import files
+from netsecgame.analysis.scouting import Scouting
 from netsecgame.analysis.survey import Survey
 from netsecgame.attack.arena import Arena
 from netsecgame.attack.settings import validate
@@ -12,7 +13,7 @@ from netsecgame.defense.names import DefenderSource
 from netsecgame.errors import InputError
 from netsecgame.experiments.destinations import PathLike
 from netsecgame.experiments.evaluation import lineup
-from netsecgame.experiments.evaluation.alarms import false_alarms_per_1000
+from netsecgame.experiments.evaluation.alarms import false_alarms
 from netsecgame.experiments.evaluation.assessment import Protocol, assess
 from netsecgame.experiments.evaluation.options import DEFAULT_FALSE_ALARM_BUDGET, HardeningOptions
 from netsecgame.experiments.evaluation.results import Assessment, Attacker
@@ -43,6 +44,7 @@ class Hardening:
     placements: Choice
     stages: list[Stage]
     false_alarm_budget: float
+    caveats: list[str]
     path: Path
     run_id: str | None = None
     tracking_uri: str | None = None
@@ -57,6 +59,7 @@ class Hardening:
                 {"placements": [p._asdict() for p in placements], "search_win_rate": win_rate}
                 for placements, win_rate in self.stages
             ],
+            "caveats": self.caveats,
             "before": self.before.as_dict(),
             "after": self.after.as_dict(),
             "run_id": self.run_id,
@@ -104,7 +107,8 @@ def harden(
             log_assessment(tracker, f"{name} {when} hardening", assessment, params)
         tracker.log_file(path)
     stages = [Stage(leader.choice, leader.wins) for leader in leaders]
-    result = Hardening(before, after, best.choice, stages, allowed, path)
+    caveats = Scouting(arena.scenario, chosen.seed).caveats()
+    result = Hardening(before, after, best.choice, stages, allowed, caveats, path)
     if tracker.run_id:
         result.run_id, result.tracking_uri = tracker.run_id, redact(tracker.uri)
     return result
@@ -122,7 +126,13 @@ def _check(arena: Arena) -> None:
 
 
 def _false_alarm_budget(arena: Arena, given: float | None, protocol: Protocol) -> float:
-    now = false_alarms_per_1000(arena, protocol.settings.seed, protocol.heed).value
+    alarms = false_alarms(arena, protocol.settings.seed, protocol.heed)
+    now = alarms.false_per_1000.value
+    if alarms.mostly_on:
+        raise InputError(
+            f"{arena.defender.strategy.name} is already in alarm for {alarms.time_share:.0%} of "
+            "the time on some host; choose a calmer --defender"
+        )
     if given is not None and now > given:
         raise InputError(
             f"{arena.defender.strategy.name} already raises {now:.3g} false alarms in 1,000 steps; "
@@ -150,5 +160,5 @@ def _leaders(search: Search, budget: int, observer: Observer) -> list[Candidate]
 def _measure(arena: Arena, veterans: list[Attacker], protocol: Protocol) -> Assessment:
     picking = _for_searching(protocol)
     veteran = max(veterans, key=lambda attacker: picking.selection_wins(arena, attacker))
-    survey = Survey(arena.scenario, protocol.settings.seed)
+    survey = Survey(arena.scenario, protocol.settings.seed, by_name=arena.defender.stepped)
     return assess(arena, survey, protocol, {VETERAN: protocol.enlist(veteran.model)})

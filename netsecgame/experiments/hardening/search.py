@@ -14,9 +14,10 @@ from functools import cached_property
 
 from netsecgame.analysis.scouting import Scouting
 from netsecgame.attack.arena import Arena
+from netsecgame.attack.model import Model
 from netsecgame.defense.strategies import Strategy
 from netsecgame.experiments.curves import learn_afresh
-from netsecgame.experiments.evaluation.alarms import false_alarms_per_1000
+from netsecgame.experiments.evaluation.alarms import false_alarms
 from netsecgame.experiments.evaluation.assessment import Protocol
 from netsecgame.experiments.evaluation.results import Attacker
 from netsecgame.experiments.evaluation.workers import Workers
@@ -57,6 +58,9 @@ class Search:
         workers: Workers,
     ) -> None:
         self.veterans: list[Attacker] = []
+        # New sensors can set apart starts that are alike today.
+        script = Scouting(scenario, protocol.settings.seed, every_start=True).script()
+        self._scripted = Attacker(Model(protocol.settings, "", {}), script)
         self._placements = scenario.placements()
         self._candidate: Callable[[Choice], Candidate] = lambda c: Candidate(scenario, strategy, c)
         self._budget, self._protocol, self._workers = false_alarm_budget, protocol, workers
@@ -88,6 +92,7 @@ class Search:
 
     def _settle(self, candidates: list[Candidate]) -> Candidate | None:
         """Leaves those of `candidates` that may be within the budget, the most promising first."""
+        self._workers.map(lambda candidate: self._meet(candidate, self._scripted), candidates)
         self._workers.map(self._meet_one, candidates)
         for _ in range(TRAININGS // _AT_ONCE):
             leading = self._leading(candidates)
@@ -138,12 +143,13 @@ class Search:
     def _count_false_alarms(self, candidate: Candidate) -> None:
         """The top of the interval, so that the set is also within the budget when measured anew."""
         seed, heed = self._protocol.settings.seed, self._protocol.heed
-        measured = false_alarms_per_1000(candidate.arena, seed, heed)
-        candidate.false_alarms = measured.high if measured.value and candidate.choice else 0
+        measured = false_alarms(candidate.arena, seed, heed)
+        rate = measured.false_per_1000.high if measured.false_per_1000.value else 0
+        candidate.false_alarms = (
+            (math.inf if measured.mostly_on else rate) if candidate.choice else 0
+        )
 
     def _train(self, candidate: Candidate) -> Attacker:
         arena, protocol = candidate.arena, self._protocol
-        script = Scouting(arena.scenario, protocol.settings.seed).script()
-        self._meet(candidate, Attacker(protocol.blank(arena), script))
         candidate.trained = True
         return Attacker(learn_afresh(arena, protocol.learner(arena), protocol.heed)[0])

@@ -18,7 +18,7 @@ from netsecgame.defense import own
 from netsecgame.defense.strategies import Strategy
 from netsecgame.errors import InputError
 from netsecgame.experiments.curves import learn_afresh
-from netsecgame.experiments.evaluation.alarms import false_alarms_per_1000
+from netsecgame.experiments.evaluation.alarms import false_alarms
 from netsecgame.experiments.sweep.axes import LEARNER
 from netsecgame.game.moves import Outcome
 from netsecgame.primitives.intervals import Estimate
@@ -112,7 +112,7 @@ def _measure(cell: Cell, heed: Callable[[], None]) -> Measures:
     return Measures(
         curve={episode: _rates(score) for episode, score in curve},
         win_steps=steps.mean if steps else None,
-        false_alarms_per_1000=false_alarms_per_1000(arena, cell.settings.seed, heed),
+        false_alarms_per_1000=false_alarms(arena, cell.settings.seed, heed).false_per_1000,
     )
 
 
