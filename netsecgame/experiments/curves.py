@@ -1,5 +1,7 @@
 """Training afresh in memory, with a learning curve and no file or MLflow run."""
 
+import copy
+import dataclasses
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -16,18 +18,20 @@ class CurvePoint(NamedTuple):
 
 
 def learn_afresh(
-    arena: Arena, settings: Settings, heed: Callable[[], None] = lambda: None
-) -> tuple[Model, list[CurvePoint]]:
-    """The table that `train` would make, tested at the start, each `test_each` and the end.
+    arena: Arena, settings: Settings, heed: Callable[[], None] = lambda: None, kept: int = 1
+) -> tuple[list[Model], list[CurvePoint]]:
+    """Train as `train` would, with a test at the start, each `test_each` and the end.
 
-    `heed` is called many times a second, and may raise to end the work.
+    Returns the model as it was at the last `kept` tests. `heed` is called many times a second, and may raise.
     """
     model = Model(settings, arena.scenario.name, arena.scenario.as_dict())
     training = Series(arena, model, Purpose.TRAINING)
     period = settings.test_each or settings.episodes or 1
-    curve = []
-    for episode in [*range(0, settings.episodes, period), settings.episodes]:
+    stops, models, curve = [*range(0, settings.episodes, period), settings.episodes], [], []
+    for episode in stops:
         training.finish(episode, heed)
         test = Series(arena, model, Purpose.TEST)
         curve.append(CurvePoint(episode, test.finish(settings.test_for, heed)))
-    return model, curve
+        if episode in stops[-kept:-1]:
+            models.append(dataclasses.replace(model, table=copy.deepcopy(model.table)))
+    return [*models, model], curve

@@ -88,8 +88,11 @@ def test_a_saved_model_plays_and_can_be_the_strongest():
 def test_the_learner_is_saved_and_is_the_one_that_train_would_make():
     [result] = evaluate("two_networks_tiny", defenders="vote:2", seed=4, **QUICK).assessments
     saved = load_model(result.model_path)
-    flags = {"objective": "win", "seed": 4, "episodes": 3_000, "epsilon_max_episodes": 2_000}
-    again = train("two_networks_tiny", defender="vote:2", **flags).model.table
+    flags = {"objective": "win", "seed": 4, "epsilon_max_episodes": 2_000}
+    assert saved.episodes in (2_100, 2_400, 2_700, 3_000)
+    again = train(
+        "two_networks_tiny", defender="vote:2", episodes=saved.episodes, **flags
+    ).model.table
     assert (saved.table.values == again.values[: again.size]).all()
     assert saved.route.outcome == "won"
     [second] = evaluate("two_networks_tiny", defenders="vote:2", **QUICK).assessments

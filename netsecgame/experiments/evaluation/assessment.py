@@ -26,6 +26,8 @@ from netsecgame.game.moves import Outcome
 from netsecgame.game.seeds import Purpose, series_key
 from netsecgame.primitives.records import Array
 
+# A learner's win rate wanders by a few points to the end, which would decide close comparisons.
+_CHECKPOINTS = 4
 _HEAT = 1_000  # games, after which attackers that are clearly behind are out of the selection
 _TRACED_DETECTIONS = 2_000  # that are replayed, at most
 
@@ -64,7 +66,9 @@ def assess(
     arena: Arena, survey: Survey, protocol: Protocol, others: Mapping[str, Attacker]
 ) -> Assessment:
     blank, heed = protocol.blank(arena), protocol.heed
-    learner, curve = learn_afresh(arena, protocol.learner(arena), heed)
+    checkpoints, curve = learn_afresh(arena, protocol.learner(arena), heed, _CHECKPOINTS)
+    stages = {str(model.episodes): Attacker(model) for model in checkpoints}
+    learner = stages[_strongest(arena, stages, protocol)].model
     attackers = {
         RANDOM: Attacker(blank),
         SCRIPTED: Attacker(blank, survey.script()),

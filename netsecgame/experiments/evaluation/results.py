@@ -153,8 +153,9 @@ class Evaluation:
             if each.alarms.false_per_1000.value <= self.false_alarm_budget
             and not (each.baseline or each.alarms.mostly_on)
         )
+        plain_first = sorted(within, key=lambda each: ":" in each.defender)
         return sorted(
-            within, key=lambda a: (a.wins, a.attempts[INSIDER].wins, a.alarms.false_per_1000)
+            plain_first, key=lambda a: (a.wins, a.attempts[INSIDER].wins, a.alarms.false_per_1000)
         )
 
     @property

@@ -152,4 +152,5 @@ class Search:
     def _train(self, candidate: Candidate) -> Attacker:
         arena, protocol = candidate.arena, self._protocol
         candidate.trained = True
-        return Attacker(learn_afresh(arena, protocol.learner(arena), protocol.heed)[0])
+        [model], _ = learn_afresh(arena, protocol.learner(arena), protocol.heed)
+        return Attacker(model)
