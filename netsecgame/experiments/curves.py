@@ -22,7 +22,7 @@ def learn_afresh(
 ) -> tuple[list[Model], list[CurvePoint]]:
     """Train as `train` would, with a test at the start, each `test_each` and the end.
 
-    Returns the model as it was at the last `kept` tests. `heed` is called many times a second, and may raise.
+    Returns the model as it was at the last `kept` tests. `heed` is called often, and may raise.
     """
     model = Model(settings, arena.scenario.name, arena.scenario.as_dict())
     training = Series(arena, model, Purpose.TRAINING)
