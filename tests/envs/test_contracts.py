@@ -144,7 +144,7 @@ def test_rendering(variant):
 def test_an_action_outside_the_space_is_refused_and_changes_nothing(action):
     env, twin = make("concept"), make("concept")
     env.reset(seed=0), twin.reset(seed=0)
-    with pytest.raises(InputError, match="from 0 to 58"):
+    with pytest.raises(InputError, match="from 0 to 59"):
         env.step(action)
     assert rollout(env, 20) == rollout(twin, 20)
 
@@ -153,7 +153,7 @@ def test_an_action_outside_the_space_is_refused_and_changes_nothing(action):
 def test_bad_actions_for_a_batch_are_refused(actions):
     games = make_vec("concept", 2)
     games.reset()
-    with pytest.raises(InputError, match=r"from 0 to 58|expected 2 actions"):
+    with pytest.raises(InputError, match=r"from 0 to 59|expected 2 actions"):
         games.step(actions)
 
 
