@@ -30,6 +30,14 @@ def check_destination(path: Path, overwrite: bool) -> None:
         ) from None
 
 
+def check_output(path: Path | None, inputs: Iterable[Path | None], overwrite: bool) -> None:
+    if path:
+        check_destination(path, overwrite=True)
+        if path.resolve() in {read.resolve() for read in inputs if read}:
+            raise InputError(f"{path}: that is one of the files to read; choose another name")
+        check_destination(path, overwrite)
+
+
 def safe_name(words: str) -> str:
     """`words` as a short name that any file system, shell or MLflow takes."""
     return re.sub(r"[^A-Za-z0-9_-]+", "_", words)[:100]

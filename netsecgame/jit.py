@@ -18,7 +18,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 # No kernel can see into these.
-_UNCOMPILED = ("cli", "experiments", "analysis", "tracking", "fusion/alerts")
+_UNCOMPILED = ("cli", "experiments", "analysis", "tracking", "fusion/alerts", "detectors", "tables")
 
 
 def inline(function: Function) -> Function:

@@ -137,6 +137,8 @@ def validate(schema: type[Flags], values: Mapping[str, Any]) -> Flags:
         return schema.model_validate(dict(values))
     except ValidationError as errors:
         error = errors.errors()[0]
+    if not error["loc"]:  # It is about several flags together.
+        raise InputError(str(error["ctx"]["error"]))
     name = str(error["loc"][0])
     if name not in schema.model_fields:
         raise InputError(f"unknown setting {name!r}; {suggest(name, schema.model_fields)}")

@@ -23,6 +23,7 @@ COMMANDS = {
     "study": "measure the fusion rules' precision and recall on generated sensors",
     "scenario": "list, show, check or generate scenarios",
     "alerts": "read real IDS alerts, fuse them into incidents, or fit a model to them",
+    "detect": "fit and score detectors on your own data, and write their sensor cards",
     "ui": "open MLflow's pages on the runs",
 }
 BAD_INPUT = 2
@@ -52,7 +53,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _run(arguments: Sequence[str], prog: str, about: str, commands: Mapping[str, str]) -> int:
-    """Run one of `commands`. Its module may hold `COMMANDS` of its own, as `alerts` does."""
+    """Run one of `commands`. Each is a module or an object in its group's, and may be a group."""
     name, *rest = arguments or ["--help"]
     if name in ("-h", "--help"):
         print(f"usage: {prog} COMMAND [--help]\n\n{about}\n")
@@ -64,7 +65,9 @@ def _run(arguments: Sequence[str], prog: str, about: str, commands: Mapping[str,
     if name not in commands:
         raise InputError(f"unknown command {name!r}; {suggest(name, commands)}")
     prog, about = f"{prog} {name}", f"{commands[name][0].upper()}{commands[name][1:]}."
-    command = importlib.import_module(".".join([__name__, *prog.split()[1:]]))
+    *groups, _ = prog.split()[1:]
+    group = importlib.import_module(".".join([__name__, *groups]))
+    command = getattr(group, name, None) or importlib.import_module(f"{group.__name__}.{name}")
     if hasattr(command, "COMMANDS"):
         return _run(rest, prog, about, command.COMMANDS)
     parser = Parser(prog, about)

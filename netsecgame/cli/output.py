@@ -29,6 +29,10 @@ def text(words: object, style: str = "") -> Text:
     return Text(printable(str(words)), style)
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def say(*parts: str | Text, screen: Console | None = None) -> None:
     """Print a line. It is wrapped between words for a terminal, and left whole for a file."""
     screen = screen or console()

@@ -8,7 +8,7 @@ from netsecgame.cli import output
 from netsecgame.cli.alerts import shared
 from netsecgame.cli.arguments import SWITCH, Parser
 from netsecgame.cli.output import say, text
-from netsecgame.files import save
+from netsecgame.files import check_output, save
 from netsecgame.fusion.alerts import load_model
 from netsecgame.scenario.loading import DEFAULT_SCENARIO, load_scenario
 from netsecgame.scenario.measured import with_sensors
@@ -31,14 +31,14 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    shared.check_output(options.out, [options.model], options.overwrite)
+    check_output(options.out, [options.model], options.overwrite)
     model, base = load_model(options.model), load_scenario(options.scenario)
     scenario, added = with_sensors(base, model, options.events or [], options.covers)
     path = str(save(options.out, scenario.as_yaml().encode(), options.overwrite))
     if options.json:
         output.print_json({"out": path, "sensors": added})
         return 0
-    say(text(path, "bold"), f": {base.name} and {shared.counted(len(added), 'more sensor')}")
+    say(text(path, "bold"), f": {base.name} and {output.counted(len(added), 'more sensor')}")
     output.print_table(("sensor", "detects"), [(s, ", ".join(added[s])) for s in added])
     say(text(f"nsg evaluate --scenario {shlex.quote(path)}", "dim"))
     return 0

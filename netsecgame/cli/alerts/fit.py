@@ -7,10 +7,9 @@ from typing import Any
 
 from netsecgame.cli import output
 from netsecgame.cli.alerts import shared
-from netsecgame.cli.alerts.shared import counted
 from netsecgame.cli.arguments import Parser, natural
-from netsecgame.cli.output import say, text
-from netsecgame.files import save
+from netsecgame.cli.output import counted, say, text
+from netsecgame.files import check_output, save
 from netsecgame.fusion.alerts import Fitted, fit
 from netsecgame.fusion.alerts.fitting import PRECISION
 from netsecgame.fusion.alerts.schema import WINDOW
@@ -42,7 +41,7 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    shared.check_output(options.model_out, options.files, options.overwrite)
+    check_output(options.model_out, options.files, options.overwrite)
     alerts = shared.read_files(options)
     fitted = fit(
         alerts,

@@ -6,13 +6,12 @@ from typing import Any
 
 from netsecgame.cli import output
 from netsecgame.cli.alerts import shared
-from netsecgame.cli.alerts.shared import counted
 from netsecgame.cli.arguments import Parser, natural
-from netsecgame.cli.output import say, text
-from netsecgame.files import save
+from netsecgame.cli.output import counted, say, text
+from netsecgame.files import check_output, save
 from netsecgame.fusion.alerts import Alerts, Fused, fuse, load_model
 from netsecgame.fusion.alerts.schema import STARTER
-from netsecgame.fusion.alerts.writing import csv_parts, records
+from netsecgame.tables.writing import csv_parts, records
 
 
 def add_arguments(parser: Parser) -> None:
@@ -26,7 +25,7 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    shared.check_output(options.out, [*options.files, options.model], options.overwrite)
+    check_output(options.out, [*options.files, options.model], options.overwrite)
     model = load_model(options.model or STARTER)
     alerts = shared.read_files(options)
     fused = fuse(alerts, model, window=options.window, margin=options.margin)

@@ -5,12 +5,11 @@ from pathlib import Path
 
 from netsecgame.cli import output
 from netsecgame.cli.alerts import shared
-from netsecgame.cli.alerts.shared import counted
 from netsecgame.cli.arguments import Parser
-from netsecgame.cli.output import say, text
-from netsecgame.files import save
+from netsecgame.cli.output import counted, say, text
+from netsecgame.files import check_output, save
 from netsecgame.fusion.alerts import Alerts
-from netsecgame.fusion.alerts.writing import csv_parts
+from netsecgame.tables.writing import csv_parts
 
 _SENSORS_SHOWN = 10
 
@@ -21,7 +20,7 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    shared.check_output(options.out, options.files, options.overwrite)
+    check_output(options.out, options.files, options.overwrite)
     alerts = shared.read_files(options)
     path = options.out and str(save(options.out, csv_parts(alerts.table), options.overwrite))
     shared.print_notes(alerts.notes)

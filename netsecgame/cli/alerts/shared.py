@@ -8,8 +8,7 @@ from typing import Any
 
 from netsecgame.cli import output
 from netsecgame.cli.arguments import SWITCH, Parser, natural
-from netsecgame.errors import InputError
-from netsecgame.files import check_destination
+from netsecgame.cli.output import counted
 from netsecgame.fusion.alerts import Alerts, read_alerts
 from netsecgame.fusion.alerts.rows import PRIVATE
 
@@ -43,14 +42,6 @@ def add_reading(parser: Parser) -> None:
     add("--home", type=words, metavar="CIDR,...", help="the defended networks (all private ones)")
 
 
-def check_output(path: Path | None, inputs: Iterable[Path | None], overwrite: bool) -> None:
-    if path:
-        check_destination(path, overwrite=True)
-        if path.resolve() in {read.resolve() for read in inputs if read}:
-            raise InputError(f"{path}: that is one of the files to read; choose another name")
-        check_destination(path, overwrite)
-
-
 def read_files(options: argparse.Namespace) -> Alerts:
     return read_alerts(
         options.files,
@@ -75,10 +66,6 @@ def account(alerts: Alerts) -> dict[str, Any]:
         "files": [dataclasses.asdict(file) | {"path": str(file.path)} for file in alerts.sources],
         "notes": alerts.notes,
     }
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def headline(alerts: Alerts) -> str:

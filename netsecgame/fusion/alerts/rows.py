@@ -3,11 +3,12 @@
 import contextlib
 import functools
 import ipaddress
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import polars as pl
 
 from netsecgame.errors import InputError, printable
+from netsecgame.tables.cells import rewrite
 
 UNKNOWN = "unknown"  # the host or sensor of an alert that names none
 PRIVATE = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "fc00::/7", "fe80::/10")
@@ -77,14 +78,6 @@ def tidy(found: pl.DataFrame, home: Home) -> pl.DataFrame:
         pl.coalesce("host", _defended_end(rows, home), unknown),
         pl.coalesce("sensor", "rule", unknown),
     )
-
-
-def rewrite(texts: pl.Series, change: Callable[[str], str | None], only: str = "") -> pl.Series:
-    """Apply `change` once to each distinct text that matches the pattern `only`."""
-    distinct = texts.unique(maintain_order=True).cast(pl.String)
-    chosen = distinct.filter(distinct.str.contains(only)).to_list()
-    changes = {old: new for old in chosen if (new := change(old)) != old}
-    return texts.cast(pl.String).replace(changes).cast(texts.dtype) if changes else texts
 
 
 def tidy_address(text: str) -> str | None:

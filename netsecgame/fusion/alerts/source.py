@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from netsecgame.errors import InputError
-from netsecgame.fusion.alerts.blocks import Block
+from netsecgame.tables.blocks import Block
 
 
 @dataclass

@@ -4,7 +4,8 @@ import json
 import pytest
 
 from netsecgame.errors import InputError
-from netsecgame.fusion.alerts import blocks, read_alerts
+from netsecgame.fusion.alerts import read_alerts
+from netsecgame.tables import blocks
 from tests.fusion.alerts.lines import NOON, eve, fast, read, times, wazuh, write
 from tests.shared import reference
 

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator, Sequence
 import msgspec
 import polars as pl
 
-from netsecgame.fusion.alerts.blocks import MAX_LINE, Block
 from netsecgame.fusion.alerts.formats.json_tools import Record, alerts_among
 from netsecgame.fusion.alerts.source import Source
+from netsecgame.tables.blocks import MAX_LINE, Block
 
 LINES_SIGN = r'\{ *"'
 SPREAD_SIGN = r'\{[ \t]*\n\s*"|\[\s*[{\]]'

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping
 import polars as pl
 
 from netsecgame.errors import InputError
-from netsecgame.fusion.alerts.blocks import read_blocks
 from netsecgame.fusion.alerts.formats import fast, json_records, table, zeek
 from netsecgame.fusion.alerts.source import Source
+from netsecgame.tables.blocks import read_blocks
 
 _LOGS = {
     "zeek": (zeek.SIGN, zeek.read_zeek),
@@ -26,7 +26,9 @@ _FIRST_SIGN = re.compile(
 
 def read_any(source: Source, columns: Mapping[str, str]) -> Iterator[pl.DataFrame]:
     """What the right reader finds in the file. `columns` names those of a table."""
-    later = itertools.dropwhile(lambda block: not block.text.strip(), read_blocks(source.path))
+    later = itertools.dropwhile(
+        lambda block: not block.text.strip(), read_blocks(source.path, "alert")
+    )
     if (first := next(later, None)) is None:
         return iter(())
     blocks = itertools.chain([first], later)

@@ -1,7 +1,5 @@
 """A plain table of alerts, as a script, a database or a spreadsheet saves it."""
 
-import csv
-import io
 import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -10,11 +8,11 @@ import polars as pl
 
 from netsecgame.documents.document import fold
 from netsecgame.errors import InputError, suggest
-from netsecgame.fusion.alerts.blocks import Block
 from netsecgame.fusion.alerts.rows import COLUMNS
 from netsecgame.fusion.alerts.source import Source
+from netsecgame.tables.blocks import Block
+from netsecgame.tables.cells import HEADER_LINES, SEPARATORS, UNQUOTED, split_cells, unquote
 
-HEADER_LINES = 50  # The header is among the first so many.
 _NEEDED = ("time", "host", "sensor")
 _OTHER_NAMES = {
     "time": ("timestamp", "@timestamp", "datetime", "ts"),
@@ -22,8 +20,6 @@ _OTHER_NAMES = {
     "sensor": ("signature", "short"),  # `short` and `event_label` are the AIT data set's
     "label": ("event_label",),
 }
-_SEPARATORS = ",;\t|"
-_UNQUOTED = "\x1f"  # the separator of rows whose quotes have been taken off
 
 
 @dataclass(frozen=True)
@@ -52,8 +48,8 @@ def best_header(block: Block, columns: Mapping[str, str]) -> Header:
         block.text.split("\n", HEADER_LINES)[:HEADER_LINES], block.first_line
     ):
         end += len(line) + 1
-        for separator in _SEPARATORS:
-            names = _cells(line, separator)
+        for separator in SEPARATORS:
+            names = split_cells(line, separator)
             headers.append(Header(number, end, separator, names, _places(names, columns)))
     return min(headers, key=lambda header: (len(header.lacks), len(header.names) < len(_NEEDED)))
 
@@ -77,7 +73,7 @@ def read_table(header: Header, blocks: Iterable[Block], source: Source) -> Itera
     for block in itertools.chain([next(blocks).part(header.end)], blocks):
         block, separator = block.after(rest), header.separator
         if '"' in block.text:
-            (lines, rest), separator = _unquote(block, separator, source), _UNQUOTED
+            (lines, rest), separator = unquote(block, separator, source.path), UNQUOTED
         else:
             lines = block.lines()
         rows = lines.select("line", cells=pl.col("text").str.split(separator))
@@ -85,11 +81,6 @@ def read_table(header: Header, blocks: Iterable[Block], source: Source) -> Itera
     if rest and "\n" in rest.text.strip():
         raise source.error(rest.first_line, "a quote is never closed; close or remove it")
     source.cut_short |= rest is not None
-
-
-def _cells(line: str, separator: str) -> list[str]:
-    cells = csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True)
-    return [cell.strip() for cell in next(cells)]
 
 
 def _places(names: list[str], columns: Mapping[str, str]) -> dict[str, int]:
@@ -103,25 +94,6 @@ def _places(names: list[str], columns: Mapping[str, str]) -> dict[str, int]:
     if "time" in places and "date" in folded and folded.index("date") != places["time"]:
         places["date"] = folded.index("date")
     return places
-
-
-def _unquote(block: Block, separator: str, source: Source) -> tuple[pl.DataFrame, Block | None]:
-    """The rows as lines without quotes, and the last row if its quote is still open."""
-    lines = io.StringIO(block.text).readlines()
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    numbers, texts, taken, rest = [], [], 0, None
-    try:
-        for cells in reader:
-            numbers.append(block.first_line + taken)
-            texts.append(_UNQUOTED.join(cells))
-            taken = reader.line_num
-    except csv.Error as error:
-        rest = Block("".join(lines[taken:]), block.first_line + taken)
-        if "end of data" not in str(error):
-            raise source.error(rest.first_line, f"{error}; check this row's quotes") from None
-    return pl.DataFrame(
-        [numbers, texts], {"line": pl.UInt32, "text": pl.String}, orient="col"
-    ), rest
 
 
 def _whole_rows(rows: pl.DataFrame, header: Header, block: Block, source: Source) -> pl.DataFrame:

@@ -53,14 +53,15 @@ class Block:
         return None if self.text.endswith("\n") else self.last_line
 
 
-def read_blocks(path: Path) -> Iterator[Block]:
+def read_blocks(path: Path, record: str, size: int | None = None) -> Iterator[Block]:
+    """`record` is what messages call one line's content, such as `alert`."""
     try:
         with (
             path.open("rb") as stored,
             xopen(stored, "rt", threads=0, encoding="utf-8-sig", errors="replace") as file,
         ):
             expanded = 0
-            for block in _split(file, path):
+            for block in _split(file, path, record, size or BLOCK):
                 expanded += len(block.text)
                 if stored.seekable() and expanded > BLOCK + MAX_EXPANSION * stored.tell():
                     problem = f"expands more than {MAX_EXPANSION} times"
@@ -70,13 +71,13 @@ def read_blocks(path: Path) -> Iterator[Block]:
         raise
     except Exception as error:  # Each decompressor has errors of its own.
         if isinstance(error, OSError) and error.strerror:
-            raise InputError(f"{path}: {error.strerror}; give a file of alerts") from None
+            raise InputError(f"{path}: {error.strerror}; give a file of {record}s") from None
         raise InputError(f"{path}: cannot be unpacked ({error}); copy it again") from None
 
 
-def _split(file: IO[str], path: Path) -> Iterator[Block]:
+def _split(file: IO[str], path: Path, record: str, size: int) -> Iterator[Block]:
     line = 1
-    while text := file.read(BLOCK):
+    while text := file.read(size):
         begun = len(text) - text.rfind("\n") - 1
         rest = file.readline(MAX_LINE + 1 - begun) if begun else ""
         # Files joined with `cat` have their byte order marks in the middle.
@@ -85,6 +86,6 @@ def _split(file: IO[str], path: Path) -> Iterator[Block]:
         if begun + len(rest.removesuffix("\n")) > MAX_LINE:
             raise InputError(
                 f"{path}:{line}: a line of more than {MAX_LINE:,} characters; "
-                "write one alert a line (for a JSON array: jq -c '.[]')"
+                f"write one {record} a line (for a JSON array: jq -c '.[]')"
             )
         yield block

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from netsecgame.files import inert
-from netsecgame.fusion.alerts.rows import rewrite
+from netsecgame.tables.cells import rewrite
 
 TIME_FORMAT = "%Y-%m-%dT%H:%M:%S%.fZ"
 _SLICE = 200_000

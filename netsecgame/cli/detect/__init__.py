@@ -1,0 +1,5 @@
+"""`nsg detect`: a module for each kind of detector, made of the commands in `commands.py`."""
+
+COMMANDS = {
+    "wifi": "find attacks among 802.11 frames, in AWID's form",
+}

@@ -1,0 +1,1 @@
+"""Detectors that are fitted to real data, and whose measured errors become sensor cards."""

@@ -1,0 +1,116 @@
+"""Detectors on disk: a skops archive of arrays and estimators, and a header. Never a pickle."""
+
+import dataclasses
+import io
+import json
+import warnings
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import sklearn
+import skops.io
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import InconsistentVersionWarning
+
+from netsecgame.detectors.kinds import Kind, Listener
+from netsecgame.errors import InputError
+
+KIND = "netsecgame detector"
+FORMAT = 1
+MAX_BYTES = 2_000_000_000  # unpacked
+_HEADER = "netsecgame.json"
+# Beside what skops trusts. It doubts a tree, whose indices go unchecked; `_check_trees` does that.
+_TRUSTED = [
+    "sklearn.tree._tree.Tree",
+    "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
+]
+
+
+@dataclasses.dataclass(frozen=True)
+class Model:
+    kind: Kind
+    detector: Any
+    settings: dict[str, Any]
+    """Those of `fit`, with the `method`."""
+    fitted_on: list[str]
+    """The fingerprint of each file."""
+
+    def as_bytes(self) -> bytes:
+        parts = {f.name: getattr(self.detector, f.name) for f in dataclasses.fields(self.detector)}
+        header = {
+            "kind": KIND,
+            "format": FORMAT,
+            "detector": self.kind.name,
+            "settings": self.settings,
+            "fitted_on": self.fitted_on,
+            "scikit-learn": sklearn.__version__,
+        }
+        file = io.BytesIO(skops.io.dumps(parts, compression=zipfile.ZIP_DEFLATED, compresslevel=1))
+        with zipfile.ZipFile(file, "a") as archive:
+            archive.writestr(_HEADER, json.dumps(header))
+        return file.getvalue()
+
+
+def load_model(path: Path, kind: Kind, listener: Listener) -> Model:
+    cure = f"give a file written by `nsg detect {kind.name} fit`"
+    try:
+        header = _read_header(path)
+        if header.get("kind") != KIND:
+            raise InputError(f"{path}: not a detector (pickles are never loaded); {cure}")
+        if header["format"] != FORMAT:
+            problem = f"detector format {header['format']!r} is newer than this release's"
+            raise InputError(f"{path}: {problem} ({FORMAT}); upgrade netsecgame")
+        if header["detector"] != kind.name:
+            raise InputError(f"{path}: a model of `nsg detect {header['detector']}`; {cure}")
+        with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
+            parts = skops.io.load(path, trusted=_TRUSTED)
+        _check_trees(parts)
+        detector = kind.work.METHODS[header["settings"]["method"]](**parts)
+        if (version := header["scikit-learn"]) != sklearn.__version__:
+            listener.notice(f"{path}: fitted with scikit-learn {version}; to be sure, fit it again")
+        return Model(kind, detector, header["settings"], list(header["fitted_on"]))
+    except InputError:
+        raise
+    except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
+        raise InputError(f"{path}: {error.strerror}; {cure}") from None
+    except Exception:  # zipfile, json and skops raise a dozen kinds between them
+        problem = "the model is cut short, damaged or altered"
+        raise InputError(f"{path}: {problem}; copy or fit it again") from None
+
+
+def _read_header(path: Path) -> dict[str, Any]:
+    with path.open("rb") as file:
+        if file.read(2) != b"PK":
+            return {}
+        archive = zipfile.ZipFile(file)
+        if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+            raise InputError(f"{path}: unpacks to over {MAX_BYTES:,} bytes; fit a smaller model")
+        return json.loads(archive.read(_HEADER)) if _HEADER in archive.namelist() else {}
+
+
+def _check_trees(parts: Any) -> None:
+    """Every path through a tree must end, and stay within the tree and the row."""
+    for estimator in _estimators(parts):
+        members = np.ravel(np.array(getattr(estimator, "estimators_", []), object))
+        for tree in (each.tree_ for each in (estimator, *members) if hasattr(each, "tree_")):
+            if not 0 < tree.node_count == tree.capacity:
+                raise ValueError("nodes do not match up")
+            forks = np.flatnonzero(tree.children_left != -1)
+            children = np.stack([tree.children_left[forks], tree.children_right[forks]])
+            features = tree.feature[forks]
+            if ((children <= forks) | (children >= tree.node_count)).any():
+                raise ValueError("a branch leaves the tree")
+            if ((features < 0) | (features >= estimator.n_features_in_)).any():
+                raise ValueError("a feature is not in the row")
+
+
+def _estimators(value: Any) -> Iterator[BaseEstimator]:
+    if isinstance(value, BaseEstimator):
+        yield value
+        value = vars(value)
+    if isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _estimators(item)

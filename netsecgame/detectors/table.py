@@ -1,0 +1,161 @@
+"""Wide tables of numbers, as capture tools, scripts and spreadsheets save them."""
+
+import contextlib
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+import polars as pl
+
+from netsecgame.detectors.kinds import Listener
+from netsecgame.detectors.layout import Layout
+from netsecgame.errors import InputError
+from netsecgame.tables.blocks import read_blocks
+from netsecgame.tables.cells import UNQUOTED, rewrite, unquote
+
+_BLOCK = 8_000_000  # characters; polars pays for each column of each block
+_MISSING = ("", "?", "na", "n/a", "#n/a", "nan", "null", "none", "-")
+_WORDS = {"true": "1", "false": "0"} | dict.fromkeys(_MISSING, "nan")
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")  # 1,234.5
+
+
+def read_table(
+    layouts: Sequence[Layout],
+    numbers: Sequence[str],
+    texts: Sequence[Mapping[str, str]],
+    unit: str,
+    listener: Listener,
+) -> pl.DataFrame:
+    """The rows of all files, with null for what is missing.
+
+    `numbers` become Float32. `texts` gives, for each file, our names of text columns and its own.
+    """
+    for layout, own in zip(layouts, texts, strict=True):
+        layout.require([*numbers, *own.values()])
+    parts: list[pl.DataFrame] = []
+    for done, (layout, own) in enumerate(zip(layouts, texts, strict=True)):
+        before, parser = len(parts), _Parser(layout, numbers, own)
+        for rows, separator in read_rows(layout, unit):
+            parts.append(parser.parse(rows, separator))
+            listener.progress("reading", done, len(layouts), f"{sum(map(len, parts)):,} {unit}s")
+            listener.heed()
+        if len(parts) == before:
+            raise InputError(f"{layout.path}: holds no rows; give a table with one {unit} a row")
+    return pl.concat(parts)
+
+
+def read_rows(layout: Layout, unit: str) -> Iterator[tuple[pl.DataFrame, str]]:
+    """Blocks of whole rows, as `line` and unquoted `text`, each with its separator."""
+    rest, text = None, pl.col("text")
+    for block in read_blocks(layout.path, unit, _BLOCK):
+        if (above := layout.first_row - block.first_line) > 0:
+            block = block.part(sum(len(line) + 1 for line in block.text.split("\n", above)[:above]))
+        block, separator = block.after(rest), layout.separator
+        if '"' in block.text:
+            (rows, rest), separator = unquote(block, separator, layout.path), UNQUOTED
+            rows = rows.with_columns(text.str.replace_all("\n", " ", literal=True))
+        else:
+            rows = block.lines()
+        # Files joined with `cat` repeat their header.
+        is_header = text == separator.join(layout.names)
+        is_blank = ~text.str.contains(rf"[^\s\x{ord(separator):02x}]")
+        rows = rows.filter(~(is_header | is_blank | text.str.contains(r"^#($|[^N])")))
+        if len(rows):
+            _check_widths(rows, separator, layout)
+            yield rows, separator
+    if rest:
+        problem = "a quote is never closed; close or remove it"
+        raise InputError(f"{layout.path}:{rest.first_line}: {problem}")
+
+
+def _check_widths(rows: pl.DataFrame, separator: str, layout: Layout) -> None:
+    width, text = len(layout.names), pl.col("text")
+    odd = rows.filter(text.str.count_matches(separator, literal=True) != width - 1)
+    cells = text.str.split(separator)
+    surplus = cells.list.slice(width).list.join("").str.contains(r"\S")
+    odd = odd.filter((cells.list.len() < width) | surplus).select("line", cells.list.len())
+    for line, found in odd.head(1).rows():
+        cure = "quote text that holds the separator" if found > width else "complete or remove it"
+        raise InputError(f"{layout.path}:{line}: a row of {found} cells, not {width}; {cure}")
+
+
+def split_columns(
+    rows: pl.DataFrame, separator: str, layout: Layout, types: Mapping[int, type[pl.DataType]]
+) -> pl.DataFrame:
+    """The columns at some places, named by those places."""
+    schema = {str(place): types.get(place, pl.String) for place in range(len(layout.names))}
+    # Behind this header, no row can look to polars like the start of a compressed file.
+    text = pl.concat([pl.Series([separator.join(schema)]), rows["text"]]).str.join("\n")
+    return pl.read_csv(
+        text.cast(pl.Binary).item(),
+        separator=separator,
+        quote_char=None,
+        schema=schema,
+        columns=sorted(types),
+        null_values="?",
+        truncate_ragged_lines=True,
+    )
+
+
+def as_numbers(cells: pl.Series, separator: str) -> pl.Series:
+    """NaN where a cell says that it is missing, and null where it is empty or no number."""
+    odd = cells.filter(cells.cast(pl.Float32, strict=False).is_null()).drop_nulls()
+    if len(odd):
+        cells = rewrite(cells, lambda cell: _plain(cell, separator), only=r"[^\d.]")
+    return cells.cast(pl.Float32, strict=False)
+
+
+def _plain(cell: str, separator: str) -> str:
+    word = cell.strip().casefold()
+    if word.startswith("0x"):
+        with contextlib.suppress(ValueError):
+            return str(int(word[:200], 16))
+    if _GROUPED.fullmatch(word) and ("." in word or separator == ","):
+        return word.replace(",", "")
+    return _WORDS.get(word, word.replace(",", "."))
+
+
+class _Parser:
+    """Lets polars parse plain numbers, and remembers the columns that hold other spellings."""
+
+    def __init__(self, layout: Layout, numbers: Sequence[str], texts: Mapping[str, str]) -> None:
+        self._layout = layout
+        self._numbers = {name: layout.place(name) for name in numbers}
+        self._texts = {ours: layout.place(name) for ours, name in texts.items()}
+        self._as_text = set(self._texts.values())
+
+    def parse(self, rows: pl.DataFrame, separator: str) -> pl.DataFrame:
+        try:
+            cells = self._split(rows, separator, self._as_text)
+        except pl.exceptions.ComputeError:
+            cells = self._split(rows, separator, set(self._numbers.values()))
+            cast = cells.cast(pl.Float32, strict=False)
+            self._as_text |= {
+                int(c.name) for c in cast if c.null_count() > cells[c.name].null_count()
+            }
+        numbers = pl.DataFrame(
+            {name: self._number(cells[str(at)], rows) for name, at in self._numbers.items()}
+        )
+        texts = [_text(cells[str(at)]).alias(name) for name, at in self._texts.items()]
+        return pl.DataFrame([*numbers.select(pl.when(pl.all().is_finite()).then(pl.all())), *texts])
+
+    def _split(self, rows: pl.DataFrame, separator: str, as_text: set[int]) -> pl.DataFrame:
+        types: dict[int, type[pl.DataType]] = dict.fromkeys(self._numbers.values(), pl.Float32)
+        types |= dict.fromkeys([*as_text, *self._texts.values()], pl.String)
+        return split_columns(rows, separator, self._layout, types)
+
+    def _number(self, cells: pl.Series, rows: pl.DataFrame) -> pl.Series:
+        if cells.dtype != pl.String:
+            return cells
+        numbers = as_numbers(cells, self._layout.separator)
+        if numbers.null_count() > cells.null_count():
+            at = (numbers.is_null() & cells.is_not_null()).arg_true()[0]
+            name = self._layout.names[int(cells.name)]
+            raise InputError(
+                f"{self._layout.path}:{rows['line'][at]}: {name}: {cells[at][:40]!r} is not a "
+                "number; correct it, or write ? for a missing value"
+            )
+        return numbers
+
+
+def _text(cells: pl.Series) -> pl.Series:
+    return cells.str.strip_chars().replace(["", "?"], None)

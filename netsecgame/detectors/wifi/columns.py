@@ -1,0 +1,69 @@
+"""AWID's columns, which are Wireshark's fields, and what each may be used for."""
+
+_NAMES = """
+    frame.interface_id frame.dlt frame.offset_shift frame.time_epoch frame.time_delta
+    frame.time_delta_displayed frame.time_relative frame.len frame.cap_len frame.marked
+    frame.ignored radiotap.version radiotap.pad radiotap.length radiotap.present.tsft
+    radiotap.present.flags radiotap.present.rate radiotap.present.channel radiotap.present.fhss
+    radiotap.present.dbm_antsignal radiotap.present.dbm_antnoise radiotap.present.lock_quality
+    radiotap.present.tx_attenuation radiotap.present.db_tx_attenuation
+    radiotap.present.dbm_tx_power radiotap.present.antenna radiotap.present.db_antsignal
+    radiotap.present.db_antnoise radiotap.present.rxflags radiotap.present.xchannel
+    radiotap.present.mcs radiotap.present.ampdu radiotap.present.vht radiotap.present.reserved
+    radiotap.present.rtap_ns radiotap.present.vendor_ns radiotap.present.ext radiotap.mactime
+    radiotap.flags.cfp radiotap.flags.preamble radiotap.flags.wep radiotap.flags.frag
+    radiotap.flags.fcs radiotap.flags.datapad radiotap.flags.badfcs radiotap.flags.shortgi
+    radiotap.datarate radiotap.channel.freq radiotap.channel.type.turbo
+    radiotap.channel.type.cck radiotap.channel.type.ofdm radiotap.channel.type.2ghz
+    radiotap.channel.type.5ghz radiotap.channel.type.passive radiotap.channel.type.dynamic
+    radiotap.channel.type.gfsk radiotap.channel.type.gsm radiotap.channel.type.sturbo
+    radiotap.channel.type.half radiotap.channel.type.quarter radiotap.dbm_antsignal
+    radiotap.antenna radiotap.rxflags.badplcp wlan.fc.type_subtype wlan.fc.version wlan.fc.type
+    wlan.fc.subtype wlan.fc.ds wlan.fc.frag wlan.fc.retry wlan.fc.pwrmgt wlan.fc.moredata
+    wlan.fc.protected wlan.fc.order wlan.duration wlan.ra wlan.da wlan.ta wlan.sa wlan.bssid
+    wlan.frag wlan.seq wlan.bar.type wlan.ba.control.ackpolicy wlan.ba.control.multitid
+    wlan.ba.control.cbitmap wlan.bar.compressed.tidinfo wlan.ba.bm wlan.fcs_good
+    wlan_mgt.fixed.capabilities.ess wlan_mgt.fixed.capabilities.ibss
+    wlan_mgt.fixed.capabilities.cfpoll.ap wlan_mgt.fixed.capabilities.privacy
+    wlan_mgt.fixed.capabilities.preamble wlan_mgt.fixed.capabilities.pbcc
+    wlan_mgt.fixed.capabilities.agility wlan_mgt.fixed.capabilities.spec_man
+    wlan_mgt.fixed.capabilities.short_slot_time wlan_mgt.fixed.capabilities.apsd
+    wlan_mgt.fixed.capabilities.radio_measurement wlan_mgt.fixed.capabilities.dsss_ofdm
+    wlan_mgt.fixed.capabilities.del_blk_ack wlan_mgt.fixed.capabilities.imm_blk_ack
+    wlan_mgt.fixed.listen_ival wlan_mgt.fixed.current_ap wlan_mgt.fixed.status_code
+    wlan_mgt.fixed.timestamp wlan_mgt.fixed.beacon wlan_mgt.fixed.aid wlan_mgt.fixed.reason_code
+    wlan_mgt.fixed.auth.alg wlan_mgt.fixed.auth_seq wlan_mgt.fixed.category_code
+    wlan_mgt.fixed.htact wlan_mgt.fixed.chanwidth wlan_mgt.fixed.fragment
+    wlan_mgt.fixed.sequence wlan_mgt.tagged.all wlan_mgt.ssid wlan_mgt.ds.current_channel
+    wlan_mgt.tim.dtim_count wlan_mgt.tim.dtim_period wlan_mgt.tim.bmapctl.multicast
+    wlan_mgt.tim.bmapctl.offset wlan_mgt.country_info.environment wlan_mgt.rsn.version
+    wlan_mgt.rsn.gcs.type wlan_mgt.rsn.pcs.count wlan_mgt.rsn.akms.count wlan_mgt.rsn.akms.type
+    wlan_mgt.rsn.capabilities.preauth wlan_mgt.rsn.capabilities.no_pairwise
+    wlan_mgt.rsn.capabilities.ptksa_replay_counter
+    wlan_mgt.rsn.capabilities.gtksa_replay_counter wlan_mgt.rsn.capabilities.mfpr
+    wlan_mgt.rsn.capabilities.mfpc wlan_mgt.rsn.capabilities.peerkey wlan_mgt.tcprep.trsmt_pow
+    wlan_mgt.tcprep.link_mrg wlan.wep.iv wlan.wep.key wlan.wep.icv wlan.tkip.extiv
+    wlan.ccmp.extiv wlan.qos.tid wlan.qos.priority wlan.qos.eosp wlan.qos.ack
+    wlan.qos.amsdupresent wlan.qos.buf_state_indicated wlan.qos.bit4 wlan.qos.txop_dur_req
+    wlan.qos.buf_state_indicated data.len class
+"""
+COLUMNS = _NAMES.split()
+LABELS = ("class", "label")
+NORMAL = "normal"
+
+# These say when a frame was sent, by whom or from where. A model of them learns one capture.
+_WHEN_OR_WHO = """
+    frame.time_epoch frame.time_relative radiotap.mactime wlan_mgt.fixed.timestamp wlan.seq
+    wlan_mgt.fixed.sequence wlan.wep.iv wlan.wep.icv wlan.tkip.extiv wlan.ccmp.extiv wlan.ba.bm
+    wlan.ra wlan.da wlan.ta wlan.sa wlan.bssid wlan_mgt.fixed.current_ap wlan_mgt.ssid
+    radiotap.dbm_antsignal
+"""
+LEAKY = _WHEN_OR_WHO.split()
+# One name stands twice, so that in a reordered file nothing tells its two columns apart.
+FEATURES = [name for name in COLUMNS[:-1] if name not in LEAKY and COLUMNS.count(name) == 1]
+
+# The kNN recipe cleans these, and then learns from three.
+_SHORTLIST = (2, 5, 45, 62, 64, 65, 68, 71, 74, 75, 88, 91, 92, 105, 106, 110, 116, 120)
+SHORTLIST = [COLUMNS[place] for place in _SHORTLIST]
+RECIPE_FEATURES = ["wlan.fc.type", "frame.time_delta_displayed", "wlan.duration"]
+ADDRESS = "wlan.ra"  # the only text on the shortlist

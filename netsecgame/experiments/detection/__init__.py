@@ -1,0 +1,1 @@
+"""Fitting, running and scoring detectors, with their files, plots and MLflow runs."""

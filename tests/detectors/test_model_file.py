@@ -1,0 +1,83 @@
+import dataclasses
+import json
+import os
+import pickle
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from netsecgame.detectors.kinds import KINDS, Kind
+from netsecgame.detectors.model_file import load_model
+from netsecgame.detectors.wifi.generated import frames
+from netsecgame.errors import InputError
+from netsecgame.experiments.detection.jobs import score
+from netsecgame.experiments.observer import Observer
+from tests.shared import ROOT
+
+STORED = ROOT / "tests/stored/detector-format-1.skops"
+
+
+def load(content):
+    Path("model").write_bytes(content)
+    return load_model(Path("model"), Kind("wifi"), Observer())
+
+
+def test_a_stored_model_still_works():
+    Path("frames.csv").write_bytes(frames(300, np.random.default_rng(5)))
+    assert score("wifi", "frames.csv", model=STORED).as_dict()["accuracy"] > 0.95
+
+
+class _Touch:
+    def __reduce__(self):
+        return Path.touch, (Path("ran"),)
+
+
+def test_a_pickle_is_never_loaded():
+    with pytest.raises(InputError, match="pickles are never loaded"):
+        load(pickle.dumps(_Touch()))
+    assert not Path("ran").exists()
+
+
+def test_a_model_that_names_a_function_is_refused():
+    model = load(STORED.read_bytes())
+    detector = dataclasses.replace(model.detector, features=os.getcwd)
+    with pytest.raises(InputError, match="damaged or altered"):
+        load(dataclasses.replace(model, detector=detector).as_bytes())
+
+
+@pytest.mark.parametrize(
+    ("field", "value"), [("children_left", 0), ("children_right", 10**6), ("feature", 500)]
+)
+def test_a_tree_that_leads_astray_is_refused(field, value):
+    model = load(STORED.read_bytes())
+    getattr(model.detector.forest.estimators_[3].tree_, field)[0] = value
+    with pytest.raises(InputError, match="damaged or altered"):
+        load(model.as_bytes())
+
+
+def test_a_model_that_is_cut_short_is_refused():
+    with pytest.raises(InputError, match="cut short"):
+        load(STORED.read_bytes()[:5000])
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [({"format": 2}, "upgrade netsecgame"), ({"detector": "devices"}, "of `nsg detect devices`")],
+)
+def test_another_format_or_kind_is_named(change, message):
+    header = json.loads(zipfile.ZipFile(STORED).read("netsecgame.json"))
+    with zipfile.ZipFile("other", "w") as archive:
+        archive.writestr("netsecgame.json", json.dumps(header | change))
+    with pytest.raises(InputError, match=message):
+        load(Path("other").read_bytes())
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_without_the_extra_the_command_says_what_to_install(kind, nsg, monkeypatch):
+    for module in ("work", "methods"):
+        monkeypatch.delitem(sys.modules, f"netsecgame.detectors.{kind}.{module}", raising=False)
+    monkeypatch.setitem(sys.modules, "sklearn.ensemble", None)
+    assert "pip install '.[detectors]'" in nsg.error("detect", kind, "demo")

@@ -1,0 +1,163 @@
+import csv
+import random
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+from netsecgame.detectors.kinds import Kind
+from netsecgame.detectors.model_file import load_model
+from netsecgame.detectors.samples import split
+from netsecgame.detectors.wifi.columns import COLUMNS, LEAKY
+from netsecgame.detectors.wifi.generated import frames
+from netsecgame.detectors.wifi.options import Fitting
+from netsecgame.detectors.wifi.smote import smote
+from netsecgame.experiments.detection.jobs import fit, predict, score
+from netsecgame.experiments.observer import Observer
+from tests.shared import reference
+
+ATTACKS = ["amok", "arp", "authentication_request", "deauthentication"]
+
+
+def made_up(count, seed):
+    return list(csv.reader(frames(count, np.random.default_rng(seed)).decode().splitlines()[1:]))
+
+
+def write(name, rows, **style):
+    with Path(name).open("w", newline="") as file:
+        csv.writer(file, **style).writerows(rows)
+    return name
+
+
+TRAIN, TEST = made_up(1200, 0), made_up(500, 1)
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wifi")
+    return fit("wifi", write(folder / "t.csv", TRAIN), model_out=folder / "m").files["model"]
+
+
+def answers(model, rows, **style):
+    return predict("wifi", write("frames.csv", rows, **style), model=model).verdicts.table.rows()
+
+
+def test_the_forest_names_all_four_attacks(model):
+    scores = score("wifi", write("test.csv", TEST), model=model).scores
+    assert min(scores.of_label(label)["recall"].value for label in [*ATTACKS, "normal"]) > 0.85
+
+
+def test_predict_needs_no_labels_and_answers_every_row_in_order(model, nsg):
+    write("frames.csv", [row[:-1] for row in [*TEST, ["?"] * 155]])
+    said = nsg.json("detect", "wifi", "predict", "frames.csv", "--model", model, "--out", "o.csv")
+    written = pl.read_csv("o.csv")["prediction"].to_list()
+    assert said["rows"] == len(written) == len(TEST) + 1
+    assert written[:-1] == [prediction for prediction, *_ in answers(model, TEST)]
+
+
+def test_reordered_extra_and_quoted_columns_change_nothing(model):
+    order = random.Random(0).sample(range(155), 155)
+
+    def disguised(rows):
+        header = ["note", *(COLUMNS[place] for place in order)]
+        return [header, *([row[-1], *(row[place] for place in order)] for row in rows)]
+
+    again = fit("wifi", write("train.csv", disguised(TRAIN), quoting=csv.QUOTE_ALL)).files["model"]
+    assert answers(again, disguised(TEST), quoting=csv.QUOTE_ALL) == answers(model, TEST)
+
+
+def test_a_missing_column_is_named(model, nsg):
+    at = COLUMNS.index("wlan.duration")
+    write("few.csv", [row[:at] + row[at + 1 :] for row in [COLUMNS, *TEST]])
+    assert "no column 'wlan.duration'" in nsg.error(
+        "detect", "wifi", "predict", "few.csv", "--model", model
+    )
+    nsg("detect", "wifi", "fit", "few.csv")
+    assert "without the missing columns wlan.duration" in nsg.err
+
+
+def test_time_and_identity_are_never_features(model):
+    def marked(row):
+        mark = str(int(row[-1] == "normal"))
+        return [mark if name in LEAKY else cell for name, cell in zip(COLUMNS, row, strict=True)]
+
+    again = fit("wifi", write("train.csv", map(marked, TRAIN))).files["model"]
+    assert answers(again, TEST) == answers(model, TEST)
+
+
+@pytest.mark.parametrize("method", ["forest", "knn"])
+def test_rows_held_out_leave_no_trace_in_the_model(method):
+    _, held = split(pl.DataFrame({"row": range(len(TRAIN))}), Fitting(holdout=0.34))
+    changed = [list(row) for row in TRAIN]
+    for row in held["row"]:
+        changed[row][COLUMNS.index("wlan.duration")], changed[row][-1] = "99999", "amok"
+    results = [
+        fit("wifi", write("train.csv", rows), method=method, holdout=0.34, model_out=name)
+        for name, rows in (("a", TRAIN), ("b", changed))
+    ]
+    assert [result.scores.units for result in results] == [408, 408]
+    assert answers("a", TEST) == answers("b", TEST)
+
+
+@pytest.mark.parametrize(
+    ("over", "under", "new", "kept"),
+    [(150, 90, 50, 45), (120, 200, 50, 100), (200, 100, 100, 100), (90, 400, 45, 180)],
+)
+def test_smote_takes_its_percentages_as_dmwr_does(over, under, new, kept):
+    line = np.arange(50.0)[:, None] * [1, 2]
+    threats, harmless = smote(line, -line - 1, over, under, 3, np.random.default_rng(0))
+    assert (len(threats), len(harmless)) == (50 + new, kept)
+    assert (threats[:50] == line).all()
+    assert np.allclose(threats[:, 1], 2 * threats[:, 0])
+    assert (harmless < 0).all()
+    if over >= 100:
+        assert np.abs(threats[50:, 0] - np.repeat(line[:, 0], over // 100)).max() <= 3
+
+
+def test_knn_has_a_classifier_for_each_attack_and_can_be_scored_on_one():
+    labels = fit("wifi", write("train.csv", TRAIN), method="knn").facts["labels"]
+    detector = load_model(Path("wifi.skops"), Kind("wifi"), Observer()).detector
+    assert detector.attacks == ATTACKS
+    assert detector.attack_rows == [2 * labels[attack] for attack in ATTACKS]
+    one = fit("wifi", "train.csv", method="knn", attacks="Amok", holdout=0.34, model_out="one")
+    assert list(one.scores.confusion) == ["amok", "normal"]
+    assert one.scores.figures()["recall"] > 0.9
+
+
+def test_cleaning_drops_empty_and_constant_columns_and_then_gaps(nsg):
+    header = ["wlan.fc.type", "wlan.duration", "wlan.fc.frag", "wlan_mgt.fixed.beacon", "class"]
+    rows = [[n % 3, 44, 0, "?", "normal"] for n in range(30)] + [[7, "?", 0, 1, "normal"]]
+    rows += [[0, 314, 0, 2, "amok"], [0, 100, 0, "?", "AMOK"]]
+    assert nsg.json("detect", "wifi", "distinct", write("t.csv", [header, *rows]))["columns"] == [
+        {"column": "wlan.fc.type", "distinct": {"amok": 1, "normal": 3}, "promising": True},
+        {"column": "wlan.duration", "distinct": {"amok": 2, "normal": 1}, "promising": False},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--over", "200"], "--over is for --method knn"),
+        (["--features", "wlan.ta"], "wlan.ta tells a frame's time or sender"),
+        (["--attacks", "amoc"], "did you mean 'amok'"),
+        (["--attacks", "normal"], "needs `normal` frames and an attack"),
+        (["--label", "truth"], "no column 'truth'"),
+        (["--card_out", "card.yaml"], "add --holdout"),
+        (["--model_out", "t.csv", "--overwrite"], "one of the files to read"),
+    ],
+)
+def test_a_mistake_gets_one_line(flags, message, nsg):
+    assert message in nsg.error("detect", "wifi", "fit", write("t.csv", TEST), *flags)
+    assert not Path("wifi.skops").exists()
+
+
+def test_the_real_flood():
+    files = [reference(f"data/wifi/awid2_{name}.csv.gz") for name in ("auth_flood", "normal_hour")]
+    recipe = fit("wifi", files, method="knn", holdout=0.34, model_out="knn").as_dict()
+    assert recipe["recall"] >= 0.95
+    assert 0.05 <= recipe["false_alarm_rate"] <= 0.09
+    default = fit("wifi", files, holdout=0.34).as_dict()
+    assert default["recall"] >= 0.98
+    assert default["fp"] <= 5
+    assert score("wifi", reference("data/wifi/awid2_normal_2014.csv.gz")).scores.counts.fp <= 5
