@@ -2,4 +2,5 @@
 
 COMMANDS = {
     "wifi": "find attacks among 802.11 frames, in AWID's form",
+    "logs": "parse logs into events, and find the sequences that are anomalous",
 }

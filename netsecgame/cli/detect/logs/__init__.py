@@ -1,0 +1,3 @@
+"""`nsg detect logs`."""
+
+COMMANDS = {"parse": "find each line's event and template"}

@@ -1,0 +1,1 @@
+"""Anomalies in logs: parse the lines, group them, represent the groups, and judge them."""
