@@ -16,7 +16,7 @@ from netsecgame.errors import InputError, suggest
 if TYPE_CHECKING:
     import polars as pl
 
-KINDS = ("wifi",)
+KINDS = ("wifi", "devices")
 
 
 class Listener(Protocol):

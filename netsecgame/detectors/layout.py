@@ -45,12 +45,10 @@ class Layout:
 
     def require(self, names: Sequence[str]) -> None:
         if missing := [name for name in names if name not in self]:
-            listed = ", ".join(map(repr, missing[:5]))
-            more = f" or {len(missing) - 5} more" if len(missing) > 5 else ""
             wanted = set(map(key, names))
             near = suggest(missing[0], [n[:40] for n in self.names if key(n) not in wanted])
             cure = f"rename it: {near}" if near.endswith("?") else "add it"
-            raise InputError(f"{self.path}: no column {listed}{more}; {cure}")
+            raise InputError(f"{self.path}: no column {some_of(list(map(repr, missing)))}; {cure}")
 
     def label(self, given: str | None, usual: Sequence[str]) -> str:
         """The column of labels."""
@@ -59,6 +57,14 @@ class Layout:
             return found
         cure = "add it, or name yours with --label"
         raise InputError(f"{self.path}: no column {tried[0]!r} for the labels; {cure}")
+
+
+def no_rows(path: Path, unit: str) -> InputError:
+    return InputError(f"{path}: holds no rows; give a table with one {unit} a row")
+
+
+def some_of(names: Sequence[str]) -> str:
+    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
 
 
 def find_layout(path: Path, unit: str, headerless: Sequence[str] = ()) -> Layout:
@@ -72,7 +78,7 @@ def find_layout(path: Path, unit: str, headerless: Sequence[str] = ()) -> Layout
     separator = max(splits, key=lambda mark: sum(map(len, splits[mark])))
     rows = splits[separator]
     if not any(map(any, rows)):
-        raise InputError(f"{path}: holds no rows; give a table with one {unit} a row")
+        raise no_rows(path, unit)
     named = [sum(bool(_NAME.match(cell)) for cell in row) for row in rows]
     at, width = named.index(max(named)), max(sum(map(bool, row)) for row in rows)
     if width > MAX_COLUMNS:

@@ -1,21 +1,18 @@
 """Wide tables of numbers, as capture tools, scripts and spreadsheets save them."""
 
-import contextlib
-import re
 from collections.abc import Iterator, Mapping, Sequence
 
 import polars as pl
 
 from netsecgame.detectors.kinds import Listener
-from netsecgame.detectors.layout import Layout
+from netsecgame.detectors.layout import Layout, no_rows
+from netsecgame.detectors.numerals import as_numbers, fault
 from netsecgame.errors import InputError
 from netsecgame.tables.blocks import read_blocks
-from netsecgame.tables.cells import UNQUOTED, rewrite, unquote
+from netsecgame.tables.cells import UNQUOTED, unquote
 
 _BLOCK = 8_000_000  # characters; polars pays for each column of each block
-_MISSING = ("", "?", "na", "n/a", "#n/a", "nan", "null", "none", "-")
-_WORDS = {"true": "1", "false": "0"} | dict.fromkeys(_MISSING, "nan")
-_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")  # 1,234.5
+_SAMPLE = 1_000
 
 
 def read_table(
@@ -34,16 +31,30 @@ def read_table(
     parts: list[pl.DataFrame] = []
     for done, (layout, own) in enumerate(zip(layouts, texts, strict=True)):
         before, parser = len(parts), _Parser(layout, numbers, own)
-        for rows, separator in read_rows(layout, unit):
+        for rows, separator in _read_rows(layout, unit):
             parts.append(parser.parse(rows, separator))
             listener.progress("reading", done, len(layouts), f"{sum(map(len, parts)):,} {unit}s")
             listener.heed()
         if len(parts) == before:
-            raise InputError(f"{layout.path}: holds no rows; give a table with one {unit} a row")
+            raise no_rows(layout.path, unit)
     return pl.concat(parts)
 
 
-def read_rows(layout: Layout, unit: str) -> Iterator[tuple[pl.DataFrame, str]]:
+def numeric_columns(layout: Layout, unit: str) -> list[str]:
+    """Those in which the first rows hold no more words than numbers."""
+    for rows, separator in _read_rows(layout, unit):
+        types = dict.fromkeys(range(len(layout.names)), pl.String)
+        columns = _split_columns(rows.head(_SAMPLE), separator, layout, types)
+        filled = (column.drop_nulls() for column in columns)
+        return [
+            name
+            for name, cells in zip(layout.names, filled, strict=True)
+            if as_numbers(cells, layout.separator).null_count() <= len(cells) / 2
+        ]
+    raise no_rows(layout.path, unit)
+
+
+def _read_rows(layout: Layout, unit: str) -> Iterator[tuple[pl.DataFrame, str]]:
     """Blocks of whole rows, as `line` and unquoted `text`, each with its separator."""
     rest, text = None, pl.col("text")
     for block in read_blocks(layout.path, unit, _BLOCK):
@@ -55,16 +66,22 @@ def read_rows(layout: Layout, unit: str) -> Iterator[tuple[pl.DataFrame, str]]:
             rows = rows.with_columns(text.str.replace_all("\n", " ", literal=True))
         else:
             rows = block.lines()
-        # Files joined with `cat` repeat their header.
-        is_header = text == separator.join(layout.names)
-        is_blank = ~text.str.contains(rf"[^\s\x{ord(separator):02x}]")
-        rows = rows.filter(~(is_header | is_blank | text.str.contains(r"^#($|[^N])")))
+        rows = rows.filter(~_is_no_row(layout, separator))
         if len(rows):
             _check_widths(rows, separator, layout)
             yield rows, separator
     if rest:
         problem = "a quote is never closed; close or remove it"
         raise InputError(f"{layout.path}:{rest.first_line}: {problem}")
+
+
+def _is_no_row(layout: Layout, separator: str) -> pl.Expr:
+    text, mark = pl.col("text"), rf"\x{ord(separator):02x}"
+    is_header = text == separator.join(layout.names)  # again, in files joined with `cat`
+    is_blank = ~text.str.contains(rf"[^-\s{mark}]")
+    # A row can begin with a spreadsheet's #N/A, or with a device called #12.
+    is_comment = text.str.contains(rf"^#(\s|[^{mark}]*{mark}*$)")
+    return is_header | is_blank | is_comment
 
 
 def _check_widths(rows: pl.DataFrame, separator: str, layout: Layout) -> None:
@@ -78,7 +95,7 @@ def _check_widths(rows: pl.DataFrame, separator: str, layout: Layout) -> None:
         raise InputError(f"{layout.path}:{line}: a row of {found} cells, not {width}; {cure}")
 
 
-def split_columns(
+def _split_columns(
     rows: pl.DataFrame, separator: str, layout: Layout, types: Mapping[int, type[pl.DataType]]
 ) -> pl.DataFrame:
     """The columns at some places, named by those places."""
@@ -94,24 +111,6 @@ def split_columns(
         null_values="?",
         truncate_ragged_lines=True,
     )
-
-
-def as_numbers(cells: pl.Series, separator: str) -> pl.Series:
-    """NaN where a cell says that it is missing, and null where it is empty or no number."""
-    odd = cells.filter(cells.cast(pl.Float32, strict=False).is_null()).drop_nulls()
-    if len(odd):
-        cells = rewrite(cells, lambda cell: _plain(cell, separator), only=r"[^\d.]")
-    return cells.cast(pl.Float32, strict=False)
-
-
-def _plain(cell: str, separator: str) -> str:
-    word = cell.strip().casefold()
-    if word.startswith("0x"):
-        with contextlib.suppress(ValueError):
-            return str(int(word[:200], 16))
-    if _GROUPED.fullmatch(word) and ("." in word or separator == ","):
-        return word.replace(",", "")
-    return _WORDS.get(word, word.replace(",", "."))
 
 
 class _Parser:
@@ -141,7 +140,7 @@ class _Parser:
     def _split(self, rows: pl.DataFrame, separator: str, as_text: set[int]) -> pl.DataFrame:
         types: dict[int, type[pl.DataType]] = dict.fromkeys(self._numbers.values(), pl.Float32)
         types |= dict.fromkeys([*as_text, *self._texts.values()], pl.String)
-        return split_columns(rows, separator, self._layout, types)
+        return _split_columns(rows, separator, self._layout, types)
 
     def _number(self, cells: pl.Series, rows: pl.DataFrame) -> pl.Series:
         if cells.dtype != pl.String:
@@ -150,10 +149,7 @@ class _Parser:
         if numbers.null_count() > cells.null_count():
             at = (numbers.is_null() & cells.is_not_null()).arg_true()[0]
             name = self._layout.names[int(cells.name)]
-            raise InputError(
-                f"{self._layout.path}:{rows['line'][at]}: {name}: {cells[at][:40]!r} is not a "
-                "number; correct it, or write ? for a missing value"
-            )
+            raise InputError(f"{self._layout.path}:{rows['line'][at]}: {name}: {fault(cells[at])}")
         return numbers
 
 

@@ -1,5 +1,6 @@
 """Finds a scenario or a pool of them by name or path, and follows what it extends."""
 
+import functools
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -9,6 +10,7 @@ from netsecgame.documents import document
 from netsecgame.documents.document import Node, fold
 from netsecgame.errors import InputError, suggest
 from netsecgame.scenario import pools
+from netsecgame.scenario.cards import with_cards
 from netsecgame.scenario.model import Scenario
 from netsecgame.scenario.resolve import resolve
 
@@ -35,7 +37,7 @@ def load_scenario(source: ScenarioSource, name: str = "custom") -> Scenario:
     if isinstance(source, Scenario):
         return source
     if isinstance(source, dict):
-        return resolve(name, _inherit(document.from_python(source, name), Path(), (), []))
+        return _build(name, document.from_python(source, name), Path(), ())
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"a scenario is a name, a path or a dict, not {source!r}")
     if pools.is_generated(source):
@@ -47,7 +49,7 @@ def load_scenario(source: ScenarioSource, name: str = "custom") -> Scenario:
     path = _find(os.fspath(source), Path())
     if path.is_dir():
         raise InputError(f"{source}: a folder, where one network is needed; name a YAML file")
-    return resolve(path.stem, _inherit(document.read(path), path.parent, (path.resolve(),), []))
+    return _build(path.stem, document.read(path), path.parent, (path.resolve(),))
 
 
 def load_scenarios(source: PoolSource) -> list[Scenario]:
@@ -81,6 +83,12 @@ def generate_scenario(hosts: int, seed: int = 0) -> Scenario:
     return load_scenario(generate_fields(hosts, seed), pools.generated_name(hosts, seed))
 
 
+def _build(name: str, own: Node, folder: Path, chain: tuple[Path, ...]) -> Scenario:
+    layers: list[str] = []
+    whole = _inherit(own, folder, chain, [], layers)
+    return resolve(name, with_cards(whole, layers, functools.partial(_find, kind="card")))
+
+
 def _each_scenario(source: PoolSource) -> Iterator[Scenario]:
     if isinstance(source, list | tuple):
         for part in source:
@@ -103,7 +111,7 @@ def _yaml_files(folder: Path) -> list[Path]:
     raise InputError(f"{folder}: no .yaml file in this folder; add some, or name a scenario")
 
 
-def _find(name: str, folder: Path) -> Path:
+def _find(name: str, folder: Path, kind: str = "scenario") -> Path:
     """A shipped name always means the shipped file, whatever lies in the working folder."""
     shipped = {
         path.relative_to(SHIPPED).with_suffix("").as_posix(): path
@@ -115,11 +123,13 @@ def _find(name: str, folder: Path) -> Path:
     if name and os.path.exists(path):  # noqa: PTH110 (Path.exists raises on long names)
         return path
     nearby = [file.name for file in folder.glob("*.y*ml")]
-    raise InputError(f"{name}: no such scenario or file; {suggest(name, [*shipped, *nearby])}")
+    raise InputError(f"{name}: no such {kind} or file; {suggest(name, [*shipped, *nearby])}")
 
 
-def _inherit(own: Node, folder: Path, chain: tuple[Path, ...], opened: list[Path]) -> Node:
-    """`own` laid over the files that it extends, in their order."""
+def _inherit(
+    own: Node, folder: Path, chain: tuple[Path, ...], opened: list[Path], layers: list[str]
+) -> Node:
+    """`own` laid over the files that it extends, in their order. `layers` gets their names."""
     if not isinstance(own.value, dict):
         raise own.error((), "not a scenario; `nsg scenario show two_networks --yaml` prints one")
     extends = own.child("extends")
@@ -135,7 +145,8 @@ def _inherit(own: Node, folder: Path, chain: tuple[Path, ...], opened: list[Path
         opened.append(path)
         if len(opened) > MAX_FILES:
             raise own.error(("extends",), f"more than {MAX_FILES} files; merge some")
-        base = _inherit(document.read(path), path.parent, (*chain, path.resolve()), opened).over(
-            base
-        )
+        base = _inherit(
+            document.read(path), path.parent, (*chain, path.resolve()), opened, layers
+        ).over(base)
+    layers.append(own.file)
     return own.over(base)

@@ -141,7 +141,7 @@ def test_data_can_pass_through_a_machine_with_two_addresses():
 @pytest.mark.parametrize("name", shipped_scenarios())
 def test_the_prediction_holds_in_play_with_a_window_of_one(name, defender):
     predicted, score = planned({"extends": name, "window": 1}, defender)
-    # Three standard errors, as there are 21 of these.
+    # Three standard errors, as there are 24 of these.
     error = math.sqrt(predicted * (100 - predicted) / score.episodes)
     assert 0 < predicted < 100
     assert score.rate(Outcome.WON) == pytest.approx(predicted, abs=3 * error)

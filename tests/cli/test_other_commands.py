@@ -21,8 +21,8 @@ def test_list_and_show(nsg):
 @pytest.mark.parametrize("name", shipped_scenarios())
 def test_every_shipped_scenario_can_be_won(nsg, name):
     result = nsg.json("scenario", "check", name)
-    pivots = name in ("enterprise", "three_net_scenario")
-    assert (result["reachable"], len(result["route"])) == (True, 8 if pivots else 5)
+    steps = {"enterprise": 8, "three_net_scenario": 8, "smart_office": 9}.get(name, 5)
+    assert (result["reachable"], len(result["route"])) == (True, steps)
 
 
 def test_check_fails_with_the_obstacle(nsg):

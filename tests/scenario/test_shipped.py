@@ -9,7 +9,7 @@ from netsecgame.scenario.loading import shipped_scenarios
 from tests.builders import move
 from tests.shared import reference
 
-WORLDS = [name for name in shipped_scenarios() if name != "enterprise"]
+WORLDS = [name for name in shipped_scenarios() if name not in ("enterprise", "smart_office")]
 
 
 @pytest.mark.parametrize("name", WORLDS)

@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from netsecgame.detectors.kinds import Fitted, Listener, Verdicts
-from netsecgame.detectors.layout import Layout, key
+from netsecgame.detectors.layout import Layout, key, some_of
 from netsecgame.detectors.samples import LABEL, in_slices, label_counts, split
 from netsecgame.detectors.wifi.columns import FEATURES, LEAKY, NORMAL, RECIPE_FEATURES, SHORTLIST
 from netsecgame.detectors.wifi.frames import UNIT, clean, find_layouts, read_frames, shared_columns
@@ -71,8 +71,7 @@ def _choose_features(layouts: Sequence[Layout], options: Fitting, listener: List
     if not features:
         return FEATURES  # Reading will name those that are missing.
     if missing := [name for name in FEATURES if name not in features]:
-        more = f" and {len(missing) - 5} more" if len(missing) > 5 else ""
-        listener.notice(f"fitting without the missing columns {', '.join(missing[:5])}{more}")
+        listener.notice(f"fitting without the missing columns {some_of(missing)}")
     return features
 
 

@@ -1,0 +1,146 @@
+"""The two open-set classifiers. Each gives a row's likeliest type, and a score that is above a
+half if the row is of none.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+from imblearn.over_sampling import RandomOverSampler
+from imblearn.under_sampling import RandomUnderSampler
+from scipy.spatial.distance import cdist
+from sklearn.ensemble import ExtraTreesClassifier, IsolationForest, RandomForestClassifier
+
+from netsecgame.detectors.devices.options import Fitting
+from netsecgame.detectors.devices.trees import boost, boosted_chances
+from netsecgame.detectors.samples import LABEL, at_most, matrix, medians
+from netsecgame.primitives.records import Array
+
+_TREES = 200
+_MOST_OF_A_TYPE = 2_000
+_MOST_LANDMARKS = 400  # of a type; each row is compared with them all
+_QUANTILES = 1_000
+_LEAST_SPREAD = 0.02
+_GATE_FEATURES = 15
+
+
+@dataclass(frozen=True)
+class Novelty:
+    """XGBoost names the type. A row is novel if it lies far from that type's rows and extra trees
+    disagree about it. Distance alone would reject rare habits, and doubt alone look-alike types.
+    """
+
+    features: list[str]
+    types: list[str]
+    typical: Array  # stands in for a missing value
+    booster: Array
+    trees: ExtraTreesClassifier
+    quantiles: Array  # [feature, quantile]
+    weights: Array  # by feature: high if it varies little within a type
+    landmarks: list[Array]  # by type: the weighted ranks of its rows
+    threshold: float
+
+    @classmethod
+    def fit(cls, table: pl.DataFrame, features: list[str], options: Fitting) -> Self:
+        # A row's twin would vouch for it, and make the threshold too strict.
+        table = table.unique([*features, LABEL], maintain_order=True)
+        table = at_most(table, _MOST_OF_A_TYPE, [LABEL], options.seed)
+        typical = medians(table, features)
+        rows, (types, numbers) = matrix(table, features, typical), _numbered(table)
+        trees = ExtraTreesClassifier(
+            _TREES, bootstrap=True, oob_score=True, random_state=options.seed, n_jobs=-1
+        ).fit(rows, numbers)
+        quantiles = np.sort(rows, axis=0)[:: 1 + len(rows) // _QUANTILES].T.copy()
+        ranks = _ranks(rows, quantiles)
+        by_type = [np.flatnonzero(numbers == number) for number in range(len(types))]
+        spreads = [np.abs(ranks[own] - np.median(ranks[own], 0)).mean(0) for own in by_type]
+        weights = 1 / (np.mean(spreads, 0) + _LEAST_SPREAD)
+        places = ranks * weights
+        chosen = [own[:: 1 + len(own) // _MOST_LANDMARKS] for own in by_type]
+
+        # Each row is judged as if it were new: by the trees that never saw it, and other rows.
+        votes, distance = trees.oob_decision_function_, np.zeros(len(rows))
+        for number, own in enumerate(chosen):
+            named = np.flatnonzero(votes.argmax(1) == number)
+            apart = cdist(places[named], places[own], "cityblock")
+            distance[named] = np.where(named[:, None] == own, np.inf, apart).min(1)
+        threshold = float(np.quantile(_novelty(distance, votes), 1 - options.reject))
+        del trees.oob_decision_function_
+        booster, landmarks = boost(rows, numbers, options.seed), [places[own] for own in chosen]
+        trees.set_params(n_jobs=1)
+        return cls(
+            features, types, typical, booster, trees, quantiles, weights, landmarks, threshold
+        )
+
+    def suspect(self, table: pl.DataFrame) -> tuple[Array, Array]:
+        rows = matrix(table, self.features, self.typical)
+        named = boosted_chances(self.booster, rows, len(self.types)).argmax(1)
+        places, distance = _ranks(rows, self.quantiles) * self.weights, np.zeros(len(rows))
+        for number, landmarks in enumerate(self.landmarks):
+            own = named == number
+            distance[own] = cdist(places[own], landmarks, "cityblock").min(1)
+        novelty = _novelty(distance, self.trees.predict_proba(rows))
+        return named, novelty / (novelty + self.threshold + np.finfo(float).tiny)
+
+
+def _ranks(rows: Array, quantiles: Array) -> Array:
+    """From 0 to 1, so that neither units nor outliers matter. Ties take their middle."""
+    doubled = [
+        known.searchsorted(column) + known.searchsorted(column, "right")
+        for known, column in zip(quantiles, rows.T, strict=True)
+    ]
+    return np.column_stack(doubled).astype(np.float32) / (2 * quantiles.shape[1])
+
+
+def _novelty(distance: Array, votes: Array) -> Array:
+    doubt = 1 - votes.max(1) + 1 / _TREES  # never none, so that distance always counts
+    return distance * doubt**2
+
+
+@dataclass(frozen=True)
+class Isolation:
+    """A row is unknown if every type's isolation forest rejects it. Two models name the others."""
+
+    features: list[str]
+    types: list[str]
+    typical: Array
+    booster: Array
+    forest: RandomForestClassifier
+    telling: Array  # the features that the gates see
+    gates: list[IsolationForest]
+
+    @classmethod
+    def fit(cls, table: pl.DataFrame, features: list[str], options: Fitting) -> Self:
+        typical, seed = medians(table, features), options.seed
+        rows, (types, numbers) = matrix(table, features, typical), _numbered(table)
+        if options.resample:
+            rows, numbers = _evenly(rows, numbers, max(options.resample // len(types), 2), seed)
+        forest = RandomForestClassifier(50, class_weight="balanced", random_state=seed, n_jobs=-1)
+        forest.fit(rows, numbers).set_params(n_jobs=1)
+        telling = np.argsort(-forest.feature_importances_, kind="stable")[:_GATE_FEATURES]
+        gates = [
+            IsolationForest(n_estimators=300, contamination=0.1, random_state=seed).fit(
+                rows[numbers == number][:, telling]
+            )
+            for number in range(len(types))
+        ]
+        return cls(features, types, typical, boost(rows, numbers, seed), forest, telling, gates)
+
+    def suspect(self, table: pl.DataFrame) -> tuple[Array, Array]:
+        rows = matrix(table, self.features, self.typical)
+        boosted = boosted_chances(self.booster, rows, len(self.types))
+        welcome = np.max([gate.decision_function(rows[:, self.telling]) for gate in self.gates], 0)
+        return (self.forest.predict_proba(rows) + boosted).argmax(1), 0.5 - welcome
+
+
+def _evenly(rows: Array, numbers: Array, each: int, seed: int) -> tuple[Array, Array]:
+    fewer = {number: min(count, each) for number, count in enumerate(np.bincount(numbers))}
+    under = RandomUnderSampler(sampling_strategy=fewer, random_state=seed)
+    over = RandomOverSampler(sampling_strategy=dict.fromkeys(fewer, each), random_state=seed)
+    return over.fit_resample(*under.fit_resample(rows, numbers))
+
+
+def _numbered(table: pl.DataFrame) -> tuple[list[str], Array]:
+    types, numbers = np.unique(table[LABEL].to_numpy().astype(str), return_inverse=True)
+    return types.tolist(), numbers
