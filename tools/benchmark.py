@@ -219,16 +219,25 @@ def alerts(lines: int) -> Iterator[Row]:
 
 
 def main() -> None:
+    from detector_rates import detectors
+
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--fusion_cases", type=os.path.abspath, help="more cases, as .jsonl.gz")
     parser.add_argument("--alerts", type=int, default=1_000_000, help="lines of eve.json to time")
+    parser.add_argument("--frames", type=int, default=1_800_000, help="Wi-Fi frames to time")
     options = parser.parse_args()
     cases = options.fusion_cases
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         os.environ["NUMBA_CACHE_DIR"] = str(Path(folder, "cache"))
         os.environ.pop("MLFLOW_TRACKING_URI", None)
         # Commands go first: a child's peak memory is never below its parent's at the fork.
-        for section in (commands(), alerts(options.alerts), rates(), fusion(cases and Path(cases))):
+        for section in (
+            commands(),
+            alerts(options.alerts),
+            detectors(options.frames, command),
+            rates(),
+            fusion(cases and Path(cases)),
+        ):
             for name, amount, unit in section:
                 print(f"{name:46}{amount:>12,.{0 if amount > 999 else 2}f} {unit}", flush=True)
 
