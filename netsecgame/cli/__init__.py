@@ -4,7 +4,7 @@ import atexit
 import contextlib
 import gc
 import importlib
-import os
+import io
 import signal
 import sys
 from collections.abc import Mapping, Sequence
@@ -26,6 +26,7 @@ COMMANDS = {
     "detect": "fit and score detectors on your own data, and write their sensor cards",
     "ui": "open MLflow's pages on the runs",
 }
+FAILED = 1
 BAD_INPUT = 2
 INTERRUPTED = 130
 
@@ -37,17 +38,26 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # The libraries make a million lasting objects; sweeping them costs a second, and frees none.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        return _run(sys.argv[1:] if arguments is None else arguments, "nsg", PURPOSE, COMMANDS)
+        status = _run(sys.argv[1:] if arguments is None else arguments, "nsg", PURPOSE, COMMANDS)
+        sys.stdout.flush()
+        return status
     except InputError as error:
         print(f"error: {printable(str(error))}", file=sys.stderr)
         return BAD_INPUT
     except StoppedError as error:
         print(f"stopped{': ' if error.args else ''}{printable(str(error))}", file=sys.stderr)
         return INTERRUPTED
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 1
+    except MemoryError:
+        print("error: out of memory; close other programs, or give less input", file=sys.stderr)
+        return FAILED
+    except OSError as error:
+        if not isinstance(error, BrokenPipeError):
+            print(f"error: {printable(str(error))}", file=sys.stderr)
+        sys.stdout = None  # Or Python would try to flush it again, and complain.
+        return FAILED
     finally:
         signal.signal(signal.SIGINT, handler)
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import queue
+import re
 import threading
 import time
 from collections import deque
@@ -183,6 +184,8 @@ def _explain(error: Exception) -> str:
         return "the server does not answer; start it, or change --tracking_uri"
     if isinstance(error, OSError) and error.strerror:
         return f"{error.strerror}; change --tracking_uri"
+    if sqlite := re.search(r"\(sqlite3\.\w+\) (.+)", str(error)):
+        return f"{sqlite[1]}; change --tracking_uri"
     return " ".join(str(error).split())[:300] or type(error).__name__
 
 

@@ -1,10 +1,14 @@
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from netsecgame.scenario.loading import shipped_scenarios
 from tests.builders import toy
+
+NSG = sys.executable, "-m", "netsecgame"
 
 
 def test_list_and_show(nsg):
@@ -37,3 +41,17 @@ def test_mistaken_commands_get_their_nearest_spelling(nsg):
     assert "did you mean 'check'?" in nsg.error("scenario", "chek")
     assert "run `nsg train`" in nsg.error("inspect")
     assert "run `nsg train`" in nsg.error("ui", "--tracking_uri", "sqlite:///mlflow.db")
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+@pytest.mark.parametrize("arguments", ["--help", "scenario list", "scenario list --json"])
+def test_output_to_a_full_disk_comes_to_one_line(arguments):
+    with Path("/dev/full").open("w") as full:
+        ended = subprocess.run([*NSG, *arguments.split()], stdout=full, stderr=subprocess.PIPE)
+    assert (ended.returncode, ended.stderr) == (1, b"error: [Errno 28] No space left on device\n")
+
+
+def test_a_terminal_that_lacks_a_letter_gets_its_escape(monkeypatch):
+    Path("own.yaml").write_text(json.dumps(toy(description="Malmö")))
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    assert rb"Malm\xf6" in subprocess.check_output([*NSG, "scenario", "show", "own.yaml"])
