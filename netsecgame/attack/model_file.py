@@ -11,6 +11,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from netsecgame.attack.model import Model, Route, StoredScenario
+from netsecgame.attack.original_tables import looks_like_a_table
 from netsecgame.attack.settings import Settings
 from netsecgame.attack.table import BY_ENTRY, BY_STATE, QTable
 from netsecgame.attack.vocabulary import ACTION_COUNT, STATE_COUNT
@@ -79,10 +80,13 @@ def load_model(path: str | os.PathLike[str]) -> Model:
 
 
 def _foreign(path: str | os.PathLike[str]) -> InputError:
-    return InputError(
-        f"{path}: not a model of this program (pickles are never loaded); "
-        "give a file written by `nsg train`"
-    )
+    if looks_like_a_table(Path(path)):
+        return InputError(
+            f"{path}: a Q-table of the original NetSecGame, whose states and actions name single "
+            "hosts and have no counterpart among these concepts, so it cannot be continued "
+            "or played; `nsg train --env_conf TASK.yaml` trains an equivalent in seconds"
+        )
+    return InputError(f"{path}: not a model of this program; give a file written by `nsg train`")
 
 
 def _read(archive: zipfile.ZipFile, path: str | os.PathLike[str]) -> Model:

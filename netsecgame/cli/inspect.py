@@ -10,7 +10,8 @@ from rich.text import Text
 
 from netsecgame.attack.model import Model, RouteStep
 from netsecgame.attack.model_file import MODEL_FOLDER, load_model
-from netsecgame.cli import output
+from netsecgame.attack.original_tables import is_pickle
+from netsecgame.cli import original_table, output
 from netsecgame.cli.arguments import SWITCH, Parser, natural
 from netsecgame.cli.output import say, text
 from netsecgame.errors import InputError
@@ -23,7 +24,7 @@ DEFAULT_STATES = 3
 
 def add_arguments(parser: Parser) -> None:
     add = parser.add_argument
-    add("--file", type=Path, help="the model (the newest in models/)")
+    add("--file", type=Path, help="a model, or a pickle of the original (the newest in models/)")
     add("--state_id", type=natural, metavar="N", help="show this state")
     add("--last_state_id", type=natural, metavar="N", help="and those up to this one")
     add("--most_visited", type=natural, metavar="N", help=f"show N states ({DEFAULT_STATES})")
@@ -37,6 +38,8 @@ def add_arguments(parser: Parser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     path = options.file or _newest_model()
+    if is_pickle(path):
+        return original_table.show(path, options)
     model = load_model(path)
     comparison = Comparison(model.table, load_model(options.since).table) if options.since else None
     states, limit = _choose_states(model, options, comparison)
@@ -85,7 +88,7 @@ def _choose_states(
     if options.route:
         return inspection.route_states(model), None
     if by_id:
-        ids = inspection.state_range(model.table, options.state_id or 0, options.last_state_id)
+        ids = inspection.state_range(model.table.size, options.state_id or 0, options.last_state_id)
         return [(state, None) for state in ids], None
     order = inspection.most_visited(model.table)
     if comparison:

@@ -24,14 +24,14 @@ class StateView:
     move: str | None = None  # what the attacker did here on its route
 
 
-def state_range(table: QTable, first: int, last: int | None) -> range:
+def state_range(size: int, first: int, last: int | None) -> range:
     """From `first` to `last` inclusive, as far as the table goes. Without `last`, just `first`."""
-    if not 0 <= first < table.size:
-        known = f"choose from 0 to {table.size - 1}" if table.size else "the table is empty"
+    if not 0 <= first < size:
+        known = f"choose from 0 to {size - 1}" if size else "the table is empty"
         raise InputError(f"there is no state {first}; {known}")
     if last and last < first:
         raise InputError(f"--last_state_id {last} is below --state_id {first}; swap them")
-    return range(first, min(last or first, table.size - 1) + 1)
+    return range(first, min(last or first, size - 1) + 1)
 
 
 def most_visited(table: QTable) -> list[int]:
