@@ -2,10 +2,13 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 RUN := $(UV) run --locked --python $(PYTHON)
 
-.PHONY: setup demo test test-install lint ui benchmark
+.PHONY: setup original demo test test-install lint ui benchmark
 
 setup: $(UV)
 	$(UV) sync --locked --python $(PYTHON)
+
+original: $(UV)
+	UV=$(abspath $(UV)) bash .ci/original
 
 demo: $(UV)
 	$(RUN) nsg train

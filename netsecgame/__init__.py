@@ -26,16 +26,30 @@ if TYPE_CHECKING:
     from netsecgame.game_components import IP as IP
     from netsecgame.game_components import Action as Action
     from netsecgame.game_components import ActionType as ActionType
+    from netsecgame.game_components import AgentInfo as AgentInfo
     from netsecgame.game_components import AgentRole as AgentRole
     from netsecgame.game_components import AgentStatus as AgentStatus
     from netsecgame.game_components import Data as Data
     from netsecgame.game_components import GameState as GameState
+    from netsecgame.game_components import GameStatus as GameStatus
     from netsecgame.game_components import Network as Network
     from netsecgame.game_components import Observation as Observation
+    from netsecgame.game_components import ProtocolConfig as ProtocolConfig
     from netsecgame.game_components import Service as Service
+    from netsecgame.remote.client import BaseAgent as BaseAgent
     from netsecgame.scenario.loading import generate_scenario as generate_scenario
     from netsecgame.scenario.loading import load_scenario as load_scenario
     from netsecgame.scenario.loading import load_scenarios as load_scenarios
+    from netsecgame.utils.trajectory_recorder import TrajectoryRecorder as TrajectoryRecorder
+    from netsecgame.utils.utils import generate_valid_actions as generate_valid_actions
+    from netsecgame.utils.utils import get_file_hash as get_file_hash
+    from netsecgame.utils.utils import observation_as_dict as observation_as_dict
+    from netsecgame.utils.utils import observation_from_dict as observation_from_dict
+    from netsecgame.utils.utils import observation_from_str as observation_from_str
+    from netsecgame.utils.utils import observation_to_str as observation_to_str
+    from netsecgame.utils.utils import read_trajectories_from_jsonl as read_trajectories_from_jsonl
+    from netsecgame.utils.utils import state_as_ordered_string as state_as_ordered_string
+    from netsecgame.utils.utils import store_trajectories_to_jsonl as store_trajectories_to_jsonl
 
 _NAMES = {
     "attack.model_file": "load_model",
@@ -49,9 +63,14 @@ _NAMES = {
     "experiments.own_agent": "Table concept_state track valid_actions",
     "experiments.training": "train",
     "game.api": "Game",
-    "game_components": "IP Action ActionType AgentRole AgentStatus Data GameState Network "
-    "Observation Service",
+    "game_components": "IP Action ActionType AgentInfo AgentRole AgentStatus Data GameState "
+    "GameStatus Network Observation ProtocolConfig Service",
+    "remote.client": "BaseAgent",
     "scenario.loading": "generate_scenario load_scenario load_scenarios",
+    "utils.trajectory_recorder": "TrajectoryRecorder",
+    "utils.utils": "generate_valid_actions get_file_hash observation_as_dict observation_from_dict "
+    "observation_from_str observation_to_str read_trajectories_from_jsonl state_as_ordered_string "
+    "store_trajectories_to_jsonl",
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
 __all__ = list(_HOMES)

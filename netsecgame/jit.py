@@ -18,7 +18,10 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 # No kernel can see into these.
-_UNCOMPILED = ("cli", "experiments", "analysis", "tracking", "fusion/alerts", "detectors", "tables")
+_UNCOMPILED = (
+    *("cli", "experiments", "remote", "analysis", "tracking"),
+    *("fusion/alerts", "detectors", "tables"),
+)
 
 
 def inline(function: Function) -> Function:

@@ -218,6 +218,12 @@ def alerts(lines: int) -> Iterator[Row]:
     Path("eve.json").unlink()
 
 
+def server() -> Iterator[Row]:
+    from remote_figures import speed
+
+    yield from speed()
+
+
 def main() -> None:
     from detector_rates import detectors
 
@@ -236,6 +242,7 @@ def main() -> None:
             alerts(options.alerts),
             detectors(options.frames, command),
             rates(),
+            server(),
             fusion(cases and Path(cases)),
         ):
             for name, amount, unit in section:

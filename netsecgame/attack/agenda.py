@@ -18,7 +18,7 @@ DISCARD = -1
 MAX_INDEX = np.iinfo(np.int16).max  # of a host, zone, service or item
 # A full group takes no more. Only the leftovers of many footholds in a large network get there.
 _MAX_GROUP = 2**14
-_MAX_PLANS = 2**19
+MAX_PLANS = 2**19
 _FIRST_ROOM = 4
 
 PLAN = record(verb=np.int16, source=np.int16, target=np.int16, subject=np.int16)
@@ -35,7 +35,7 @@ class Agenda(NamedTuple):
 
 def new_agenda(most_plans: int) -> Agenda:
     # A plan is in two groups at most, and a group's stretches add up to under four times its size.
-    room = min(8 * most_plans + _FIRST_ROOM * ACTION_COUNT, _MAX_PLANS)
+    room = min(8 * most_plans + _FIRST_ROOM * ACTION_COUNT, MAX_PLANS)
     return Agenda(np.zeros(room, PLAN), np.zeros(ACTION_COUNT, GROUP), new(USE))
 
 

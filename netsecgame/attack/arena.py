@@ -1,6 +1,7 @@
 """Python's side of the compiled loop: it makes the arrays, and supplies what the loop stops for."""
 
 import contextlib
+import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 
@@ -16,7 +17,8 @@ from netsecgame.attack.script import Script
 from netsecgame.defense.defender import Defender
 from netsecgame.defense.names import DefenderSource, find_strategy
 from netsecgame.errors import InputError
-from netsecgame.game.moves import Outcome
+from netsecgame.game.moves import Move, Outcome
+from netsecgame.game.narration import narrate
 from netsecgame.game.seeds import Purpose, series_key
 from netsecgame.primitives.pinning import Pinned
 from netsecgame.primitives.records import Array, new
@@ -36,6 +38,8 @@ def is_compiled() -> bool:
 class Arena:
     """A scenario and a defender, ready to be played."""
 
+    remote = False  # whether the world is on a server
+
     def __init__(self, scenario: Scenario, defender: DefenderSource) -> None:
         self.scenario = scenario
         self.defender = Defender(scenario, defender)
@@ -52,6 +56,15 @@ class Arena:
             yield
         finally:
             clock.deaf, seat.audited = False, audited
+
+    def play(self, run: Pinned, budget: int) -> int:
+        return loop.play(run.handles, self.defender.verdicts, budget)
+
+    def narrate(self, move: Move) -> str:
+        return narrate(self.scenario, move)
+
+    def close(self) -> None:
+        """Leave the game, if that takes anything."""
 
     def outcome(self) -> Outcome:
         return Outcome(self.scene.player.knowledge.progress["outcome"])
@@ -191,7 +204,7 @@ class Series:
             game_rewards=self.arena.scene.player.seat["rewards"].tolist(),
             inner_rewards=self.model.settings.rewards,
             unseen=int(self._state["unseen"]),
-            false_alarms=int(self._state["false_alarms"]),
+            false_alarms=math.nan if self.arena.remote else int(self._state["false_alarms"]),
         )
 
     def _take_turn(self, end: int) -> None:
@@ -203,12 +216,12 @@ class Series:
         """Call the kernel once, and supply what it stopped for."""
         defender, table = self.arena.defender, self.model.table
         run = self._runs.get(self.arena) or self._runs.setdefault(self.arena, self._pinned_run())
-        pause = loop.play(run.handles, defender.verdicts, budget)
+        pause = self.arena.play(run, budget)
         table.size = int(self._table.rows["used"])
         if pause == Pause.NEEDS_VERDICT:
             defender.consult_strategy()
         elif pause == Pause.NEEDS_ROWS:
-            table.reserve(max(_FIRST_ROWS, 2 * table.size))
+            table.reserve(max(_FIRST_ROWS, 2 * len(table.keys)))
             self._index_table()
         return pause
 

@@ -28,11 +28,16 @@ def note_wants(knowledge: Knowledge, mind: Mind) -> None:
         if knowledge.goal[index].kind != FactKind.DATA or item == NONE:
             continue
         if not (bits.has(knowledge.items[host], item) or bits.has(mind.asked[host], item)):
-            bits.add(mind.asked[host], item)
-            mind.missing[item] += 1
-            if mind.missing[item] == 1:
-                mind.wants[focus.wants] = item
-                focus.wants += 1
+            add_want(mind, host, item)
+
+
+@inline
+def add_want(mind: Mind, host: int, item: int) -> None:
+    bits.add(mind.asked[host], item)
+    mind.missing[item] += 1
+    if mind.missing[item] == 1:
+        mind.wants[mind.focus.wants] = item
+        mind.focus.wants += 1
 
 
 @inline

@@ -74,7 +74,7 @@ def play(pinned_run: Array, verdicts: Array, budget: int) -> int:
         if series.stage == Stage.MOVE:
             if series.learning and run.table.rows.used == len(run.table.keys):
                 return Pause.NEEDS_ROWS.value
-            scenes.perform(scene, _decide(run))
+            scenes.perform(scene, decide(run))
             series.stage = Stage.JUDGE
         elif series.stage == Stage.JUDGE:
             over = episode.judge(scene.layout, scene.world, scene.player, scene.monitor.caught[0])
@@ -83,16 +83,14 @@ def play(pinned_run: Array, verdicts: Array, budget: int) -> int:
                 return Pause.STEPPED.value
         elif series.stage == Stage.CONCLUDE:
             if not series.overtime:
-                _count(run)
+                count(run)
             if _plays_on(run):
                 series.stage = Stage.JUDGE
             else:
-                budget -= _conclude(run)
+                budget -= conclude(run)
                 series.stage = Stage.BEGIN
         elif series.episode < series.end and budget > 0:
-            if series.learning:
-                series.decay = learning.decay_at(run.learner, series.episode - series.restarted_at)
-                series.epsilon = learning.epsilon_at(run.learner, series.decay)
+            set_epsilon(run)
             scenes.begin(scene, series.key, series.episode)
             series.stage = Stage.MOVE
         else:
@@ -101,7 +99,15 @@ def play(pinned_run: Array, verdicts: Array, budget: int) -> int:
 
 
 @inline
-def _decide(run: Run) -> Move:
+def set_epsilon(run: Run) -> None:
+    series = run.series
+    if series.learning:
+        series.decay = learning.decay_at(run.learner, series.episode - series.restarted_at)
+        series.epsilon = learning.epsilon_at(run.learner, series.decay)
+
+
+@inline
+def decide(run: Run) -> Move:
     scene, series = run.scene, run.series
     step = scene.player.knowledge.progress.steps
     if is_scripted(scene.script):
@@ -117,7 +123,7 @@ def _decide(run: Run) -> Move:
 
 
 @inline
-def _count(run: Run) -> None:
+def count(run: Run) -> None:
     series, progress = run.series, run.scene.player.knowledge.progress
     if series.episode < len(run.endings):
         ending = run.endings[series.episode]
@@ -141,7 +147,7 @@ def _plays_on(run: Run) -> bool:
 
 
 @inline
-def _conclude(run: Run) -> int:
+def conclude(run: Run) -> int:
     """Learn from the episode, and return its length."""
     series, progress = run.series, run.scene.player.knowledge.progress
     if series.learning:

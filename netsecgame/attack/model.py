@@ -54,5 +54,10 @@ class Model:
     pool: list[StoredScenario] = field(default_factory=list)  # if any, in place of `scenario`
 
     @property
+    def knows_its_world(self) -> bool:
+        """One that has only played on a server, and was given no task, does not."""
+        return bool(self.pool or self.scenario)
+
+    @property
     def scenarios(self) -> list[StoredScenario]:
         return self.pool or [StoredScenario(self.scenario_name, self.scenario)]

@@ -51,9 +51,7 @@ def new_scene(scenario: Scenario, defender: Defender) -> Scene:
 def begin(scene: Scene, key: np.uint64, number: int) -> None:
     """Begin that episode of the series with this key."""
     draws, script, player = scene.draws, scene.script, scene.player
-    draws.world.state = stream_state(key, number, Stream.WORLD.value)
-    draws.learner.state = stream_state(key, number, Stream.LEARNER.value)
-    draws.resolver.state = stream_state(key, number, Stream.RESOLVER.value)
+    seed_streams(draws, key, number)
     episode.restore_world(scene.layout, scene.world)
     sensors.warm_up(scene.monitor, draws.world)
     draws.route, start, goal = number, player.start, player.goal
@@ -64,6 +62,13 @@ def begin(scene: Scene, key: np.uint64, number: int) -> None:
     episode.seat_player(scene.layout, scene.world, seated, draws.world)
     if not is_scripted(script):
         planning.take_stock(scene.layout.names, player.knowledge, scene.mind)
+
+
+@inline
+def seed_streams(draws: Record, key: np.uint64, number: int) -> None:
+    draws.world.state = stream_state(key, number, Stream.WORLD.value)
+    draws.learner.state = stream_state(key, number, Stream.LEARNER.value)
+    draws.resolver.state = stream_state(key, number, Stream.RESOLVER.value)
 
 
 @inline

@@ -31,7 +31,7 @@ class Score:
     game_rewards: Sequence[float]
     inner_rewards: Sequence[float]
     unseen: int  # steps taken in states that the table lacks
-    false_alarms: int
+    false_alarms: float  # NaN on a server, which does not tell an attacker of them
 
     @property
     def episodes(self) -> int:
@@ -62,6 +62,7 @@ class Score:
         return self._sum_of(self.inner_rewards if inner else self.game_rewards, _ENDINGS)
 
     def as_dict(self) -> dict[str, Any]:
+        alarms = self.false_alarms_per_1000
         means = {
             "win_steps": self.length(Outcome.WON),
             "returns": self.returns(),
@@ -72,7 +73,7 @@ class Score:
             **{name: self.rate(outcome) for name, outcome in RATES.items()},
             **{f"{name}_interval": self.interval(outcome) for name, outcome in RATES.items()},
             **{name: spread.mean if spread else None for name, spread in means.items()},
-            "false_alarms_per_1000": self.false_alarms_per_1000,
+            "false_alarms_per_1000": None if math.isnan(alarms) else alarms,
             "unseen_state_rate": 100 * self.unseen / self.steps,
         }
 

@@ -24,6 +24,7 @@ COMMANDS = {
     "scenario": "list, show, check or generate scenarios",
     "alerts": "read real IDS alerts, fuse them into incidents, or fit a model to them",
     "detect": "fit and score detectors on your own data, and write their sensor cards",
+    "serve": "run a game that agents join over TCP, as the original NetSecGame's server does",
     "ui": "open MLflow's pages on the runs",
 }
 FAILED = 1

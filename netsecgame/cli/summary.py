@@ -29,7 +29,8 @@ def print_summary(result: TrainingResult) -> None:
 def _print_heading(result: TrainingResult) -> None:
     model, settings = result.model, result.model.settings
     verb = "Interrupted" if result.interrupted else "Tested" if result.testing else "Trained"
-    say(text(f"{verb} on {model.scenario_name} against {settings.defender}", "bold"))
+    game = f"{model.scenario_name} against {settings.defender}"
+    say(text(f"{verb} on {f'the server at {result.server}' if result.server else game}", "bold"))
     if result.testing:
         return
     total = f" ({model.episodes:,} in all)" if model.episodes != result.episodes else ""
@@ -51,9 +52,10 @@ def _print_scores(result: TrainingResult, test: Score, untrained: Score) -> None
     print_table(("", "trained", "untrained"), zip(*columns, strict=True))
     figures = test.as_dict()
     say(text(f"{test.episodes:,} greedy games each, with 95% intervals", "dim"))
+    alarms = f" False alarms: {test.false_alarms_per_1000:.1f} per 1,000 steps."
     say(
-        f"Mean return: {figures['returns']:.1f} in the game, {figures['inner_returns']:.1f} inner. "
-        f"False alarms: {test.false_alarms_per_1000:.1f} per 1,000 steps."
+        f"Mean return: {figures['returns']:.1f} in the game, {figures['inner_returns']:.1f} inner.",
+        "" if result.server else alarms,
     )
     if result.testing:
         say(

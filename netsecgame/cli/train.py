@@ -36,7 +36,13 @@ def add_arguments(parser: Parser) -> None:
         metavar="NAME|FILE",
         help="see `nsg scenario list`; or a pool: a folder, or generated:30-100 (enterprise)",
     )
-    game("--env_conf", metavar="NAME|FILE", help="another name for --scenario")
+    game("--env_conf", "--task_config", metavar="NAME|FILE", help="other names for --scenario")
+    server = parser.add_argument_group(
+        "a game on a server", "--scenario then gives only the goal; without it, any data may be it."
+    ).add_argument
+    server("--host", metavar="ADDRESS", help="play there, not in this process (127.0.0.1)")
+    server("--port", metavar="N", help="the same (9000)")
+    server("--apm", metavar="N", help="the most actions a minute (0: no limit)")
     files("--previous_model", metavar="FILE", help="go on from this model")
     groups["tests"].add_argument("--testing", **SWITCH, help="only play --episodes games (10000)")
     files("--model_out", metavar="FILE", help="where to save the model (a new file in models/)")

@@ -7,19 +7,23 @@ import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from netsecgame.attack.arena import Arena, pool_of
 from netsecgame.attack.model import Model, StoredScenario
 from netsecgame.attack.model_file import MODEL_FOLDER, check_storable, load_model
-from netsecgame.attack.settings import REWARDS, Settings, choose_settings
+from netsecgame.attack.settings import Settings, choose_settings
 from netsecgame.defense.names import is_built_in
 from netsecgame.errors import InputError
+from netsecgame.experiments import remote_job
+from netsecgame.experiments.changes import changes, overlap_notices
 from netsecgame.experiments.destinations import PathLike
 from netsecgame.files import check_destination, numbered, safe_name
+from netsecgame.remote.arena import Remote, RemoteArena
 from netsecgame.scenario.loading import (
     DEFAULT_SCENARIO,
     PoolSource,
+    ScenarioSource,
     load_scenario,
     load_scenarios,
     pool_name,
@@ -46,6 +50,7 @@ class Job:
     overwrite: bool
     actions_out: Path | None
     notices: list[str]
+    remote: Remote | None = None
 
     @property
     def testing(self) -> bool:
@@ -71,32 +76,34 @@ def prepare(
     overwrite: bool,
     actions_folder: PathLike | None,
     given: Mapping[str, Any],
+    remote: Remote | None = None,
 ) -> Job:
     if testing and previous_model is None:
         raise InputError("--testing needs a model to test; add --previous_model FILE")
     previous = None if previous_model is None else load_model(previous_model)
     defaults = {"episodes": TESTING_EPISODES} if testing else {}
+    if remote:
+        defaults = remote_job.defaults(testing, fresh=previous is None)
     settings = choose_settings({**defaults, **given}, previous.settings if previous else None)
-    name, scenarios = _choose_scenarios(scenario, previous)
-    if "defender" not in given and not is_built_in(settings.defender):
+    if not (remote or "defender" in given or is_built_in(settings.defender)):
         raise InputError(
             f"{previous_model}: its defender is code, which a model never starts; "
             f"if you trust it, add --defender {shlex.quote(settings.defender)}"
         )
-    arenas = pool_of(scenarios, settings.defender)
-    settings = settings.model_copy(
-        update={
-            "defender": arenas[0].defender.strategy.name,
-            "named_networks": _named_networks(settings, given, previous, scenarios),
-        }
-    )
-    game = {"settings": settings, "scenario_name": name, "learner": "", **as_stored(scenarios)}
-    model = dataclasses.replace(previous, **game) if previous else Model(**game)
+    if remote:
+        remote_job.check_flags(given, stores_actions=actions_folder is not None)
+        task = None if scenario is None else load_scenario(cast(ScenarioSource, scenario))
+        settings = settings.model_copy(
+            update={"named_networks": _named_networks(settings, given, previous, [])}
+        )
+        arenas, model = list[Arena](), remote_job.model_for(remote, task, settings, previous)
+    else:
+        arenas, model = _local_game(scenario, settings, given, previous)
 
     notices = list(_check_testing(settings, {**given, "model_out": model_out}) if testing else ())
     notices += _pool_notices(arenas)
     if previous and testing:
-        notices += _overlap_notices(previous, model)
+        notices += overlap_notices(previous, model)
     if previous and not testing and settings.epsilon_start != previous.settings.epsilon_start:
         model.restarted_at = model.episodes
         notices.append(f"epsilon_start changed: exploring anew from {settings.epsilon_start}")
@@ -107,16 +114,35 @@ def prepare(
         actions_out = Path(actions_folder, f"{stem}-actions.jsonl")
         check_destination(actions_out, overwrite=True)
     return Job(
-        arenas=arenas,
+        arenas=[RemoteArena(remote, task)] if remote else arenas,
         model=model,
         previous=previous,
         previous_path=None if previous_model is None else Path(previous_model),
-        changes=list(_changes(previous, model)) if previous else [],
+        changes=list(changes(previous, model)) if previous else [],
         model_out=destination,
         overwrite=overwrite and model_out is not None,
         actions_out=actions_out,
         notices=notices,
+        remote=remote,
     )
+
+
+def _local_game(
+    source: PoolSource | None, settings: Settings, given: Mapping[str, Any], previous: Model | None
+) -> tuple[list[Arena], Model]:
+    name, scenarios = _choose_scenarios(source, previous)
+    # A task's own defender plays, unless the model has met that task under another.
+    own = scenarios[0].spec.defender
+    overruled = "defender" in given or (previous and previous.scenario.get("defender") == own)
+    arenas = pool_of(scenarios, own if own and source and not overruled else settings.defender)
+    settings = settings.model_copy(
+        update={
+            "defender": arenas[0].defender.strategy.name,
+            "named_networks": _named_networks(settings, given, previous, scenarios),
+        }
+    )
+    game = {"settings": settings, "scenario_name": name, "learner": "", **as_stored(scenarios)}
+    return arenas, dataclasses.replace(previous, **game) if previous else Model(**game)
 
 
 def arena_notices(arena: Arena) -> Iterator[str]:
@@ -135,6 +161,8 @@ def _choose_scenarios(
     source: PoolSource | None, previous: Model | None
 ) -> tuple[str, list[Scenario]]:
     if source is None and previous:
+        if not previous.knows_its_world:
+            raise InputError("the model has only played on a server; add --port, or --scenario")
         return previous.scenario_name, stored_scenarios(previous)
     source = DEFAULT_SCENARIO if source is None else source
     scenarios = load_scenarios(source)
@@ -167,22 +195,6 @@ def _pool_notices(arenas: list[Arena]) -> list[str]:
     return notices
 
 
-def _overlap_notices(trained: Model, tested: Model) -> Iterator[str]:
-    """A test on another pool is taken for a test on unseen networks."""
-    known = _games(trained)
-    seen = sum(game in known for game in _games(tested))
-    if tested.pool and seen and _games(tested) != known:
-        yield f"the model was trained on {seen} of these {len(tested.pool)} networks"
-
-
-def _games(model: Model) -> list[dict[str, Any]]:
-    """Of each scenario, the fields that bear on play."""
-    return [
-        {name: value for name, value in fields.items() if name not in ("description", "catalogue")}
-        for _, fields in model.scenarios
-    ]
-
-
 def _check_testing(settings: Settings, given: Mapping[str, Any]) -> Iterator[str]:
     for name in _TRAINING_ONLY:
         if given.get(name) is not None:
@@ -191,26 +203,6 @@ def _check_testing(settings: Settings, given: Mapping[str, Any]) -> Iterator[str
         raise InputError("--testing needs games to play; set --episodes above 0")
     if idle := [f"--{name}" for name in _IDLE_IN_TESTING if name in given]:
         yield f"with --testing these have no effect: {', '.join(idle)}"
-
-
-def _changes(old: Model, new: Model) -> Iterator[str]:
-    if how := _how_scenarios_differ(old, new):
-        yield f"the scenario changed {how}"
-    for name in ("defender", "objective", *REWARDS, "gamma"):
-        before, after = getattr(old.settings, name), getattr(new.settings, name)
-        if before != after:
-            yield f"{name} changed from {before} to {after}"
-
-
-def _how_scenarios_differ(old: Model, new: Model) -> str:
-    before, after = _games(old), _games(new)
-    pairs = zip(before, after, strict=False)
-    differing = [name for then, now in pairs for name in now if then.get(name) != now[name]]
-    if len(before) != len(after):
-        differing = [f"from {len(before)} to {len(after)} networks"]
-    if differing and old.scenario_name != new.scenario_name:
-        return f"from {old.scenario_name} to {new.scenario_name}"
-    return f"({', '.join(dict.fromkeys(differing))})" if differing else ""
 
 
 def _destination(model: Model, model_out: PathLike | None, overwrite: bool) -> Path:

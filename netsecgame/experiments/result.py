@@ -27,6 +27,7 @@ class TrainingResult:
     run_id: str | None = None
     tracking_uri: str | None = None
     actions: Path | None = None
+    server: str | None = None  # HOST:PORT, if the game was there
 
     @property
     def hiding(self) -> bool:
@@ -46,6 +47,7 @@ class TrainingResult:
             "tracking_uri": self.tracking_uri,
             "actions": self.actions and str(self.actions),
             "scenario": model.scenario_name,
+            "server": self.server,
             "settings": model.settings.model_dump(),
             "testing": self.testing,
             "episodes": self.episodes,

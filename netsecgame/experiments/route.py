@@ -9,7 +9,6 @@ from netsecgame.attack.arena import Arena, Series
 from netsecgame.attack.model import Model, Route, RouteStep
 from netsecgame.attack.vocabulary import ACTIONS
 from netsecgame.game.moves import Move, Outcome
-from netsecgame.game.narration import narrate
 from netsecgame.game.seeds import Purpose
 from netsecgame.primitives.index import ABSENT
 from netsecgame.primitives.records import Array
@@ -38,7 +37,7 @@ def route_of(series: Series, episode: int) -> Route:
             RouteStep(
                 state_id=None if unknown else int(decision["state"]),
                 concept="" if series.scripted else ACTIONS[decision["action"]],
-                move=narrate(arena.scenario, Move(*move)),
+                move=arena.narrate(Move(*move)),
                 times=times,
             )
         )
@@ -50,5 +49,7 @@ def route_of(series: Series, episode: int) -> Route:
 
 def typical_route(arenas: Sequence[Arena], model: Model) -> Route:
     series = Series(arenas, model, Purpose.EXAMPLE, kept=GAMES)
+    if series.arena.remote:  # Games there take time, and cannot be counted on to repeat.
+        return route_of(series, 0)
     played = len(list(series.sample(GAMES)))
     return route_of(series, typical_episode(series.endings[:played]))

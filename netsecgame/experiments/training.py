@@ -1,5 +1,6 @@
 """Train or test an attacker, with its control, its model file and its MLflow run."""
 
+import contextlib
 import dataclasses
 import tempfile
 import time
@@ -14,12 +15,13 @@ from netsecgame.attack.model_file import save_model
 from netsecgame.attack.scores import Score
 from netsecgame.attack.table import QTable
 from netsecgame.defense.names import is_built_in
-from netsecgame.errors import InputError, printable
+from netsecgame.errors import InputError, StoppedError, printable
 from netsecgame.experiments.action_log import ActionLog
 from netsecgame.experiments.destinations import PathLike
 from netsecgame.experiments.job import Job, checkpoint_path, prepare, stored_scenarios
 from netsecgame.experiments.metrics import score_metrics
 from netsecgame.experiments.observer import Observer
+from netsecgame.experiments.remote_job import find_remote
 from netsecgame.experiments.result import TrainingResult
 from netsecgame.experiments.route import typical_route
 from netsecgame.game.moves import Outcome
@@ -41,19 +43,28 @@ def train(
     store_actions: bool = False,
     logdir: PathLike = "logs",
     tracking_uri: str | None = None,
+    host: str | None = None,
+    port: int | None = None,
+    apm: float | None = None,
     observer: Observer | None = None,
     **settings: Any,
 ) -> TrainingResult:
     """`nsg train`, whose flags are these arguments. `settings` are the fields of `Settings`."""
     observer = observer or Observer()
     actions_folder = logdir if store_actions else None
-    job = prepare(scenario, previous_model, testing, model_out, overwrite, actions_folder, settings)
+    remote = find_remote(observer.stop, host=host, port=port, apm=apm)
+    job = prepare(
+        scenario, previous_model, testing, model_out, overwrite, actions_folder, settings, remote
+    )
     for notice in job.notices:
         observer.notice(notice)
-    if not arena.is_compiled():
-        observer.notice("compiling the game, which takes some 15 seconds, once")
-    Series(job.arenas, job.model, Purpose.EXAMPLE).finish(1)
-    with observer.working():
+    if not remote:
+        if apm is not None:
+            observer.notice("--apm has no effect without --host or --port")
+        if not arena.is_compiled():
+            observer.notice("compiling the game, which takes some 15 seconds, once")
+        Series(job.arenas, job.model, Purpose.EXAMPLE).finish(1)
+    with contextlib.closing(job.arenas[0]), observer.working():
         return _Run(job, observer, choose_uri(tracking_uri)).carry_out()
 
 
@@ -62,9 +73,11 @@ class _Run:
         self.job, self.observer = job, observer
         self.model, self.settings = job.model, job.model.settings
         self.result = TrainingResult(job.model, job.previous_path, job.testing)
+        self.result.server = job.remote and str(job.remote)
         self.log = ActionLog(job.actions_out) if job.actions_out else None
         self.tracker = _open_tracker(job, uri)
         self._reported: set[str] = set()
+        self._saved = False
 
     def carry_out(self) -> TrainingResult:
         result, status = self.result, "FAILED"
@@ -74,6 +87,12 @@ class _Run:
             else:
                 self._test_only()
             status = "KILLED" if result.interrupted else "FINISHED"
+        except StoppedError:  # while waiting for a server
+            result.interrupted, status = True, "KILLED"
+        except InputError as error:
+            if not (self.job.remote and self._saved):
+                raise
+            raise InputError(f"{error} (what was learned is in {result.path})") from None
         finally:
             if self.log:
                 self.log.close()
@@ -99,7 +118,7 @@ class _Run:
             self._learn(path)
             self.model.route = typical_route(self.job.arenas, self.model)
         finally:
-            result.path = self._save(path)
+            result.path, self._saved = self._save(path), True
             self.tracker.log_file(result.path)
         if result.path != path:
             self.observer.notice(f"{path} appeared meanwhile, so the model is {result.path}")
@@ -116,7 +135,8 @@ class _Run:
         while model.episodes < end and not self.observer.stop.is_set() and not result.stopped_early:
             goal = min([end, *((model.episodes // period + 1) * period for period in periods)])
             began = time.thread_time()
-            series.advance(goal, self.log.write if self.log else None)
+            with contextlib.suppress(StoppedError):  # while waiting for a server
+                series.advance(goal, self.log.write if self.log else None)
             result.train_seconds += time.thread_time() - began
             if _is_due(model.episodes, settings.store_models_every):
                 model.route = typical_route(self.job.arenas, model)
@@ -132,10 +152,12 @@ class _Run:
     def _restart(self, old: Model) -> None:
         """Keep the values, but believe them only as far as their policy still wins."""
         # Code that only the model names is never run; with no defender, the trust errs low.
-        runnable = old.settings.defender == self.settings.defender or is_built_in(
-            old.settings.defender
-        )
-        old_arenas = pool_of(stored_scenarios(old), old.settings.defender if runnable else "none")
+        named = old.settings.defender == self.settings.defender and not self.job.remote
+        runnable = named or is_built_in(old.settings.defender)
+        old_arenas = self.job.arenas
+        if old.knows_its_world:
+            defender = old.settings.defender if runnable else "none"
+            old_arenas = pool_of(stored_scenarios(old), defender)
         then, now = (
             fmean(
                 end == Outcome.WON for end in Series(place, old, Purpose.TRUST).sample(TRUST_GAMES)
@@ -237,10 +259,18 @@ def _open_tracker(job: Job, uri: str) -> Tracker:
         "model_out": job.model_out,
         "store_actions": job.actions_out is not None,
     }
-    name = f"{'test' if job.testing else 'train'} {model.scenario_name} vs {settings.defender}"
+    game = f"{model.scenario_name} vs {settings.defender}"
+    if job.remote:
+        game, params = (
+            f"on {job.remote}",
+            params | {"server": str(job.remote), "apm": job.remote.apm},
+        )
+    name = f"{'test' if job.testing else 'train'} {game}"
     if settings.experiment_id:
         name += f". ID {settings.experiment_id}"
     tracker = Tracker(uri, RunDescription(settings.experiment_name, name, params, model.run_id))
+    if job.remote:
+        return tracker
     scenarios = [each.scenario for each in job.arenas]
     if model.pool:
         documents = (f"--- # {printable(each.name)}\n{each.as_yaml()}" for each in scenarios)

@@ -20,7 +20,7 @@ from netsecgame.jit import is_ready, kernel
 from netsecgame.primitives.pinning import Pinned, unpin
 from netsecgame.primitives.randomness import STREAM
 from netsecgame.primitives.records import Array, Record, grown, new, record
-from netsecgame.scenario.model import Scenario
+from netsecgame.scenario.model import NONE, Scenario
 
 _DRAWS = record(key=np.uint64, episode=np.int64, world=STREAM, alarms_end=np.bool_)
 _OUTCOMES = tuple(Outcome)
@@ -46,7 +46,8 @@ class Match:
         self, scenario: Scenario, defender: DefenderSource, roles: Sequence[AgentRole]
     ) -> None:
         self.scenario = scenario
-        self.roles = roles
+        self.roles = list(roles)
+        self.absent: set[int] = set()  # Their episodes count as over.
         self.defender = Defender(scenario, defender, len(roles))
         self.layout = new_layout(scenario)
         self.world = new_world(self.layout)
@@ -58,8 +59,7 @@ class Match:
         self._rewards = [player.seat["rewards"].tolist() for player in self.players]
         self._outcomes: list[Outcome | None] = []  # None before the player's first step
         self._pinned: dict[int, Pinned] = {}
-        # Where a player defends, alarms are its observations and end nothing.
-        self._draws.alarms_end = AgentRole.Defender not in roles
+        self._decide_on_alarms()
 
     def seed(self, seed: int | None) -> None:
         self._draws.key, self._draws.episode = series_key(seed), 0
@@ -67,9 +67,23 @@ class Match:
     def begin(self) -> None:
         self._outcomes = [None] * len(self.players)
         for number in range(len(self.players)):
-            _begin(self._handles(number))
+            _begin(self._handles(number), number == 0)
         while _settle(self._handles(0), self.defender.verdicts) == _UNSETTLED:
             self.defender.consult_strategy()
+
+    def seat(self, number: int, role: AgentRole) -> None:
+        """Put a new player in that place, at its start, in the world as it is now."""
+        player = new_player(self.scenario, self.layout, self.defender.strategy, role, number)
+        blocks = grown(player.knowledge.blocks, len(self.world.blocks))
+        self.players[number] = player._replace(knowledge=player.knowledge._replace(blocks=blocks))
+        self.roles[number], self._rewards[number] = role, player.seat["rewards"].tolist()
+        self._outcomes[number] = None
+        self._decide_on_alarms()
+        # It answers for nothing that was done from this place before.
+        authors, monitor = self.world.blocks["author"], self.defender.monitor
+        authors[authors == number] = NONE
+        monitor.attacked_at[:, number], monitor.caught[number] = 0, False
+        _begin(self._handles(number), False)
 
     def play(self, number: int, move: Move) -> None:
         if move.verb == Verb.BlockIP:
@@ -99,7 +113,8 @@ class Match:
         return rules.arrives(self.layout, self.world, self.players[0], source, target)
 
     def outcome(self, number: int) -> Outcome:
-        return self._outcomes[number] or Outcome.PLAYING
+        unfinished = Outcome.TIMED_OUT if number in self.absent else Outcome.PLAYING
+        return self._outcomes[number] or unfinished
 
     def result(self, number: int) -> tuple[float, AgentStatus | None]:
         """The reward of the player's last step, and why its episode ended, if it has."""
@@ -113,6 +128,10 @@ class Match:
         if Outcome.WON in self._attackers():
             return reward + rewards.fail, AgentStatus.Fail
         return reward + rewards.success, AgentStatus.Success
+
+    def _decide_on_alarms(self) -> None:
+        """Where a player defends, alarms are its observations and end nothing."""
+        self._draws.alarms_end = AgentRole.Defender not in self.roles
 
     def _attackers(self) -> list[Outcome]:
         return [self.outcome(n) for n, role in enumerate(self.roles) if role == AgentRole.Attacker]
@@ -143,10 +162,10 @@ class Match:
 
 
 @kernel
-def _begin(pinned_place: Array) -> None:
-    """Seat the player. The first of them also begins the episode."""
+def _begin(pinned_place: Array, first: bool) -> None:
+    """Seat the player. The `first` of an episode also begins it."""
     layout, world, player, monitor, draws = unpin(pinned_place[0], 0)
-    if player.seat.number == 0:
+    if first:
         draws.world.state = stream_state(draws.key, draws.episode, Stream.WORLD.value)
         draws.episode += 1
         episode.restore_world(layout, world)

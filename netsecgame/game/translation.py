@@ -1,6 +1,6 @@
 """Between the objects that players use and the numbers that the rules use."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from netsecgame.errors import InputError
 from netsecgame.game.layout import Names
@@ -11,11 +11,13 @@ from netsecgame.game_components import (
     PARAMETERS,
     Action,
     ActionType,
+    Data,
     Network,
+    Service,
 )
 from netsecgame.scenario.model import NONE, Scenario
 
-_VERBS = {kind: Verb[kind.name].value for kind in ActionType}
+_VERBS = {kind: Verb[kind.name].value for kind in PARAMETERS}
 
 
 class Translator:
@@ -52,16 +54,7 @@ class Translator:
         return Move(verb, source, target, subject)
 
     def action(self, move: Move) -> Action:
-        action_type = ActionType[Verb(move.verb).name]
-        values: dict[str, Callable[[], object]] = {
-            "source_host": lambda: self.ips[move.source],
-            "target_host": lambda: self.ips[move.target],
-            "target_network": lambda: Network.from_bounds(move.first_address, move.last_address),
-            "target_service": lambda: self.scenario.services[move.subject],
-            "data": lambda: self.scenario.items[move.subject],
-            "blocked_host": lambda: IP.from_int(move.subject),
-        }
-        return Action(action_type, {name: values[name]() for name in PARAMETERS[action_type]})
+        return action_of(move, self.ips, self.scenario.services, self.scenario.items)
 
     def _host(self, ip: IP) -> int:
         if (host := self._hosts.get(ip.ip, NONE)) == NONE:
@@ -72,9 +65,26 @@ class Translator:
         return self._ranges.get(network) or network.bounds()
 
 
+def action_of(
+    move: Move, ips: Sequence[IP], services: Sequence[Service], items: Sequence[Data]
+) -> Action:
+    action_type = ActionType[Verb(move.verb).name]
+    values: dict[str, Callable[[], object]] = {
+        "source_host": lambda: ips[move.source],
+        "target_host": lambda: ips[move.target],
+        "target_network": lambda: Network.from_bounds(move.first_address, move.last_address),
+        "target_service": lambda: services[move.subject],
+        "data": lambda: items[move.subject],
+        "blocked_host": lambda: IP.from_int(move.subject),
+    }
+    return Action(action_type, {name: values[name]() for name in PARAMETERS[action_type]})
+
+
 def _check(action: Action) -> None:
     if not (isinstance(action, Action) and isinstance(action.type, ActionType)):
         raise InputError(f"expected Action(ActionType.X, parameters), not {action!r}")
+    if action.type not in PARAMETERS:
+        raise InputError(f"{action.type.name} is a request to a server, not a move")
     for name in PARAMETERS[action.type]:
         if not isinstance(action.parameters.get(name), PARAMETER_TYPES[name]):
             wanted = PARAMETER_TYPES[name].__name__

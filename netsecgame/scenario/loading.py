@@ -9,7 +9,7 @@ from typing import Any, cast
 from netsecgame.documents import document
 from netsecgame.documents.document import Node, fold
 from netsecgame.errors import InputError, suggest
-from netsecgame.scenario import pools
+from netsecgame.scenario import pools, tasks
 from netsecgame.scenario.cards import with_cards
 from netsecgame.scenario.model import Scenario
 from netsecgame.scenario.resolve import resolve
@@ -126,12 +126,19 @@ def _find(name: str, folder: Path, kind: str = "scenario") -> Path:
     raise InputError(f"{name}: no such {kind} or file; {suggest(name, [*shipped, *nearby])}")
 
 
+def _shipped_fields(name: str) -> Node:
+    return _inherit(document.read(_find(name, SHIPPED)), SHIPPED, (), [], [])
+
+
 def _inherit(
     own: Node, folder: Path, chain: tuple[Path, ...], opened: list[Path], layers: list[str]
 ) -> Node:
     """`own` laid over the files that it extends, in their order. `layers` gets their names."""
     if not isinstance(own.value, dict):
         raise own.error((), "not a scenario; `nsg scenario show two_networks --yaml` prints one")
+    if tasks.is_task(own):
+        layers.append(own.file)
+        return tasks.translate(own, [*shipped_scenarios(), *ALIASES], _shipped_fields)
     extends = own.child("extends")
     named = (extends.plain() if extends else None) or []
     base = Node({}, own.file, own.line)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from netsecgame.documents.document import Field, Node, fold
 from netsecgame.errors import suggest
-from netsecgame.game_components import AgentRole, Data
+from netsecgame.game_components import PARAMETERS, ActionType, AgentRole, Data
 from netsecgame.scenario import catalogue
 from netsecgame.scenario.directory import Directory
 from netsecgame.scenario.model import (
@@ -158,9 +158,10 @@ def _item(directory: Directory, owner: str, name: str, path: Field) -> int:
 def _check_events(directory: Directory) -> None:
     spec = directory.spec
     for name, event in spec.events.items():
-        if event.action == "Wait":
+        if not PARAMETERS.get(ActionType[event.action]):
+            cause = "waiting" if event.action == "Wait" else event.action
             raise directory.error(
-                ("events", name, "action"), "waiting causes no event; pick another"
+                ("events", name, "action"), f"{cause} causes no event; pick another"
             )
         if event.service and event.action != "ExploitService":
             raise directory.error(

@@ -8,13 +8,14 @@ from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer
 from netsecgame.documents.document import Node, fold
 from netsecgame.documents.fields import Chance, Many, Name, Named, Names, Rank, Section, checked
 from netsecgame.errors import InputError, suggest
-from netsecgame.game_components import IP, ActionType
+from netsecgame.game_components import IP, ActionType, AgentRole
 from netsecgame.scenario.categories import SERVICE_CATEGORIES
 
 FORMAT = 1
 MAX_HOSTS = 10_000
 MAX_STEPS = 1_000_000
 MAX_WINDOW = 1_000
+MAX_PLAYERS = 100
 
 
 def _address(text: str) -> str:
@@ -52,6 +53,7 @@ def _one_of(*choices: str) -> AfterValidator:
 
 Reward = Annotated[float, Field(ge=-1e9, le=1e9)]
 StepLimit = Annotated[int, Field(ge=0, le=MAX_STEPS)]
+Players = Annotated[int, Field(ge=1, le=MAX_PLAYERS)]
 DataName = Annotated[tuple[str, Name], BeforeValidator(_owner_and_id), PlainSerializer(_item_text)]
 
 
@@ -145,6 +147,24 @@ class OfferSpec(Section):
     fp_kappa: Rank | None = None
 
 
+class ServerSpec(Section):
+    players: Players = 1
+    roles: Many[Annotated[str, AfterValidator(lambda name: AgentRole.parse(name).name)]] = [
+        role.name for role in AgentRole
+    ]
+    save_trajectories: bool = False
+
+
+class TaskSwitches(Section):
+    """Under `env` in one of the original's task files."""
+
+    use_firewall: bool = True
+    use_global_defender: bool = False
+    use_dynamic_addresses: bool = False
+    save_trajectories: bool = False
+    required_players: Players = 1
+
+
 class ScenarioSpec(Section):
     format: Annotated[Literal[1], BeforeValidator(int)] = 1
     extends: Names = Field(default=[], exclude=True)
@@ -161,6 +181,8 @@ class ScenarioSpec(Section):
     unchecked: bool = False
     rewards: RewardsSpec = RewardsSpec()
     dynamic_addresses: bool = False
+    defender: Annotated[str, _one_of("none", "threshold")] | None = None  # unless one is named
+    server: ServerSpec | None = None
     window: Annotated[int, Field(ge=1, le=MAX_WINDOW)] = 3
     events: Named[EventSpec] = {}
     benign: Named[BenignSpec] = {}

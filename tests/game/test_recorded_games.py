@@ -17,43 +17,6 @@ RECORDINGS = [
 ]
 
 
-def scenario_of(task):
-    env, roles = task["env"], task["coordinator"]["agents"]
-    services = {}
-
-    def service_key(name, kind, version, local):
-        key = f"recorded_{len(services)}"
-        services[key] = {"name": name, "type": kind, "version": version, "local": local}
-        return key
-
-    def position(given):
-        fields = ("known_networks", "known_hosts", "controlled_hosts", "known_data")
-        known_services = {
-            host: [service_key(*service) for service in listed]
-            for host, listed in given["known_services"].items()
-        }
-        return {name: given[name] for name in fields} | {"known_services": known_services}
-
-    def part(role):
-        return {
-            "start": position(role["start_position"]),
-            "goal": position(role["goal"]),
-            "max_steps": role.get("max_steps") or 0,
-        }
-
-    scenario = part(roles["Attacker"])
-    scenario["goal"]["known_data"] = {"outside_node": None} | scenario["goal"]["known_data"]
-    if "Defender" in roles:
-        scenario["defender_player"] = part(roles["Defender"])
-    return scenario | {
-        "extends": env["scenario"],
-        "unchecked": True,
-        "services": services,
-        "rewards": env["rewards"],
-        "firewall": {"enabled": env["use_firewall"]},
-    }
-
-
 def as_recorded(state):
     def by_host(mapping, spell):
         return {str(host): sorted(map(spell, values)) for host, values in mapping.items()}
@@ -82,7 +45,7 @@ def log_sizes(state):
 @pytest.mark.parametrize("name", RECORDINGS)
 def test_every_episode_replays(name):
     for episode in reference_lines(f"compat/traces/{name}.jsonl.gz"):
-        game = Game(scenario_of(episode["task"]), players=list(episode["start"]))
+        game = Game(episode["task"], players=list(episode["start"]))
         for role, start in episode["start"].items():
             assert as_recorded(game.observe(role).state) == start, episode["id"]
         endings, logs_seen = {}, set()

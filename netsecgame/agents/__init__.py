@@ -1,0 +1,1 @@
+"""The client, at the place where the original NetSecGame has it."""

@@ -1,0 +1,1 @@
+"""Helpers for agents, at the places where the original NetSecGame has them."""
