@@ -2,6 +2,8 @@
 #
 #   laptop -> camera, TV or thermostat -> building server -> back through a device -> internet
 #
+# A sweep from a camera trips two sensors, and one from a thermostat only one.
+#
 # Measured: the error rates on the two cards, for one frame and for one connection.
 # Assumed: the events that each sensor sees, the units in a step, and all else. See docs/cards.md.
 extends: [parts/services, parts/catalogue]
@@ -51,7 +53,7 @@ sensors:
   wifi_ids:
     card: cards/wifi
     units_per_step: 50  # frames
-    covers: [wireless, iot]
+    covers: [wireless, camera, tv]  # The thermostats are wired.
     detects: [network_sweep]
   device_profiler:
     card: cards/devices

@@ -30,7 +30,9 @@ def fit(files: Sequence[Path], options: Fitting, listener: Listener) -> Fitted:
     labels = label_counts(training)
     if NORMAL not in labels or len(labels) < 2:
         found = ", ".join(list(labels)[:12]) or "none"
-        raise InputError(f"fitting needs `normal` frames and an attack; the labels are: {found}")
+        raise InputError(
+            f"fitting needs `normal` frames and an attack; those left to fit are: {found}"
+        )
     listener.progress("fitting", 0, 1, "")
     detector = METHODS[options.method].fit(training, features, options)
     facts = {"fitted": len(training), "labels": labels, "features": detector.features}
