@@ -3,13 +3,33 @@
 Between them, Python writes what the attacker has been told into the scene's knowledge.
 """
 
-from netsecgame.attack import cargo, loop, planning
+import numpy as np
+
+from netsecgame.attack import cargo, learning, loop, planning
 from netsecgame.attack import scene as scenes
+from netsecgame.attack.arena import Arena
+from netsecgame.attack.table import QTable
 from netsecgame.game import rules
-from netsecgame.game.moves import Move
-from netsecgame.jit import kernel
-from netsecgame.primitives.pinning import unpin
-from netsecgame.primitives.records import Array
+from netsecgame.game.moves import Move, Verb
+from netsecgame.jit import is_ready, kernel
+from netsecgame.primitives.pinning import Pinned, unpin
+from netsecgame.primitives.records import Array, new
+
+
+def is_compiled() -> bool:
+    return is_ready(conclude)
+
+
+def rehearse(arena: Arena) -> None:
+    """Run each kernel once, so that no server and no other player has to wait for the compiler."""
+    records = new(learning.LEARNER), new(loop.SERIES)
+    logs = arena.decisions, arena.caught, np.zeros(0, loop.ENDING)
+    run = Pinned(loop.Run(arena.scene, learning.indexed(QTable.zeros()), *records, *logs))
+    begin(run.handles)
+    decide(run.handles)
+    want(run.handles, 0, 0)
+    notice(run.handles, *Move(Verb.Wait.value))
+    conclude(run.handles)
 
 
 @kernel

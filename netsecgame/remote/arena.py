@@ -57,9 +57,10 @@ class ConceptLearner(BaseAgent):
 
     def make_step(self, action: Action) -> Observation | None:
         if self._remote.apm:
-            if self._remote.stop.wait(min(self._due - time.monotonic(), threading.TIMEOUT_MAX)):
-                raise StoppedError
+            self._remote.stop.wait(min(self._due - time.monotonic(), threading.TIMEOUT_MAX))
             self._due = time.monotonic() + 60 / self._remote.apm
+        if self._remote.stop.is_set():
+            raise StoppedError
         return super().make_step(action)
 
     def _refused(self, reason: object) -> None:
@@ -90,6 +91,9 @@ class RemoteArena(Arena):
         self._remote, self._task = remote, task
         with self._talking():
             self._agent = ConceptLearner(remote)
+            if not afar.is_compiled():
+                self._agent.logger.warning("note: compiling, which takes some 10 seconds, once")
+            afar.rehearse(self)
             welcome = self._told(self._agent.register())
         self._resets = Resets(welcome)
         steps = min(welcome.info.get("max_steps") or STEPS_WITHOUT_A_LIMIT, MAX_STEPS)

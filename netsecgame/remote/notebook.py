@@ -110,11 +110,11 @@ class Notebook:
 
     def take_in(self, state: GameState) -> None:
         last, self._last, knowledge = self._last, state, self.knowledge
-        for network in sorted(state.known_networks - last.known_networks):
+        for network in sorted(_added(state.known_networks, last.known_networks)):
             self._add_later_zone(network)
-        for ip in sorted(state.known_hosts - last.known_hosts, key=_address):
+        for ip in sorted(_added(state.known_hosts, last.known_hosts), key=_address):
             rules.discover(knowledge, self.host(ip))
-        for ip in sorted(state.controlled_hosts - last.controlled_hosts):
+        for ip in sorted(_added(state.controlled_hosts, last.controlled_hosts)):
             knowledge.hosts["controlled"][self.host(ip)] = True
         for ip, services in _changed(state.known_services, last.known_services):
             row = self._emptied(knowledge.services, ip)
@@ -168,6 +168,10 @@ class Notebook:
 
 _address = functools.lru_cache(MAX_HOSTS)(IP.__int__)
 _bounds = functools.lru_cache(MAX_KINDS)(Network.bounds)
+
+
+def _added(now: Set[Thing], then: Set[Thing]) -> Set[Thing]:
+    return frozenset() if now is then else now - then
 
 
 def _changed(now: Mapping[IP, Set[Any]], then: Mapping[IP, Set[Any]]) -> list[tuple[IP, Set[Any]]]:

@@ -63,6 +63,7 @@ def test_the_command_goes_on_training_there_at_the_pace_asked_for(serve, nsg):
 
 def test_what_was_learned_is_kept_when_the_server_goes_or_the_user_stops(serve):
     port, observer = serve(toy()), Observer()
+    train(port=port, episodes=1, test_for=1)  # It may have to compile.
     threading.Timer(0.3, observer.stop.set).start()
     assert train(port=port, apm=1, observer=observer).interrupted
     threading.Timer(0.5, serve.stop).start()
