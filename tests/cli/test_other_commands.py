@@ -14,7 +14,7 @@ NSG = sys.executable, "-m", "netsecgame"
 def test_list_and_show(nsg):
     listed = {row["name"]: row for row in nsg.json("scenario", "list")["scenarios"]}
     assert (len(listed), listed["enterprise"]["hosts"], listed["enterprise"]["sensors"]) == (
-        7,
+        8,
         28,
         8,
     )
