@@ -8,7 +8,7 @@
     events.ids, events.templates, events.unseen
     parser = LogParser.from_dict(parser.as_dict())             # plain JSON; has `.options`
 
-`reading.COLUMNS` says what `read_log` can give for each line. An event's id is its place in
+`fields.COLUMNS` says what `read_log` can give for each line. An event's id is its place in
 `events.templates`. Ids below `events.known` are the parser's own, in order of first appearance.
 The rest are kinds of line that it was not fitted on, which get templates for this log alone.
 """

@@ -1,12 +1,90 @@
 """Hides the values in messages, so that few distinct texts are left for Drain."""
 
+import re
+from collections.abc import Sequence
+from functools import cache, partial
+
 import polars as pl
 
-from netsecgame.detectors.logs.parsing.drain import ANY
+from netsecgame.detectors.logs.parsing.phrases import ANY
+from netsecgame.errors import InputError
+from netsecgame.tables.cells import rewrite
 
-_VALUES = (r"0[xX][0-9a-fA-F]+", r"[0-9a-fA-F]{8,}", r"-?[0-9]+(?:[.:][0-9]+)*")
+Rule = tuple[str, str]  # a regular expression, and what replaces its matches
+V = "\x1a"  # a hidden value, as one character so that it fits in a character class
+
+_NUMBER = r"[0-9](?:[0-9a-fA-FxX.:]*[0-9a-fA-F](?-u:\b)|[0-9]*)"
+_LETTER = f"A-Za-z_{V}"  # Digits are gone by now; `\w` would take ten times as long to compile.
+_NAME = rf"[{_LETTER}-]+"
+_EDGE = r"(?-u:\b)"
+_STOPS = r""" ,;|()\[\]{}<>"'`"""
+_START = rf"(^|[=:{_STOPS}])"
+_HEX = rf"(?:[a-fA-F]*{V}|[a-fA-F]{{1,4}}{_EDGE})"
+_DAY = "(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)"
+_MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
+_UNIT = "(?:[kKMGTP]i?[Bb]|B|[Bb]ytes?|[nuµm]?s|m?secs?|mins?|[kMG]?Hz|[AP]M|UTC|GMT|[ECMP][SD]T)"
+_NUMBERED = rf"[A-Za-z_-]+{V}"
+_AFTER_FIRST, _BEFORE_FIRST = f"${{1}}{V}", f"{V}${{1}}"
+
+# What is done, in order, to each distinct message once its numbers are hidden.
+_RULES: dict[str, Rule] = {
+    "colours": (rf"\x1b\[[{V};]*m", ""),
+    "spaces": (r"\s{2,}|[^\S ]", " "),
+    "URLs and paths": (
+        rf"{_START}(?:[a-z]+://|[A-Za-z]:\\|\\\\|[~.]{{0,2}}/)[^{_STOPS}]*[^:.{_STOPS}]",
+        _AFTER_FIRST,
+    ),
+    "relative paths": (rf"(?:[{_LETTER}.-]+/){{2,}}[{_LETTER}.-]*{_NAME}", V),
+    "MAC and IPv6 addresses": (rf"{_START}(?:{_HEX}::?){{2,}}{_HEX}", _AFTER_FIRST),
+    "hexadecimal": (rf"{_EDGE}(?:[a-fA-F]+{V}|(?:[a-f]{{8,}}|[A-F]{{8,}}){_EDGE})", V),
+    "mail addresses": (rf"[{_LETTER}.+-]+@{_NAME}(?:\.{_NAME})+", V),
+    "hosts with ports": (rf"{_NAME}(?:\.[a-z{V}-]+)+:{V}", V),
+    "hosts and packages": (rf"(?:{_NAME}\.){{2,}}[a-z]+([^{_LETTER}.(]|\. |\.?$)", _BEFORE_FIRST),
+    "dates": (rf"{_EDGE}(?:{_DAY},? )?(?:{_MONTH}|{_DAY},?) {V}|{V}[ /-]{_MONTH}{_EDGE}", V),
+    "signs": (rf"([^A-Za-z{V}]|^)[-+<~]{V}", _AFTER_FIRST),
+    "units": (rf"{V}(?:(?: ?{_UNIT}(?:/s)?|[A-Za-z]{{1,2}}){_EDGE}|%)([^=]|$)", _BEFORE_FIRST),
+    "identifiers": (rf"{V}[{_LETTER}.~+/#@$-]*{V}[A-Za-z]*", V),
+    "lists of names": (rf"({_NUMBERED})(?:(?:, ?{_NUMBERED})+|(?: {_NUMBERED}){{2,}})([^=]|$)", "${1}${2}"),
+    "lists and asides": (rf"([^A-Za-z]|^){V}(?:[ ,;:*-]+{V}| ?\({V}?\))+", _AFTER_FIRST),
+    "empty values": (rf"=( [{_LETTER}.-]+=|[,;)]|$)", f"={_BEFORE_FIRST}"),
+    "every second one of those": (rf"=( [{_LETTER}.-]+=)", f"={_BEFORE_FIRST}"),
+}
 
 
-def masked(messages: pl.Series, masks: tuple[str, ...], plain: bool) -> pl.Series:
-    pattern = "|".join(f"(?:{mask})" for mask in masks + (() if plain else _VALUES))
-    return messages.str.replace_all(pattern, ANY) if pattern else messages
+def hide_matches(messages: pl.Series, masks: Sequence[str], plain: bool) -> pl.Series:
+    """Hide what `masks` match and, unless `plain`, numbers. In a tie, the first mask wins."""
+    quick = [mask for mask in masks if _runs_in_polars(mask)]
+    for slow in (mask for mask in masks if mask not in quick):
+        messages = rewrite(messages, partial(re.compile(slow).sub, V))
+    either = "|".join(f"(?:{mask})" for mask in (quick if plain else [*quick, _NUMBER]))
+    return messages.str.replace_all(either, V) if either else messages
+
+
+def hide_the_rest(texts: pl.Series, own_rules: Sequence[Rule] | None) -> pl.Series:
+    """Finish the results of `hide_matches`. Without `own_rules`, no rule at all is applied."""
+    text = pl.first()
+    for pattern, replacement in () if own_rules is None else (*own_rules, *_RULES.values()):
+        text = text.str.replace_all(pattern, replacement)
+    text = text.str.replace_all(V, ANY, literal=True).str.strip_chars()
+    return texts.to_frame().select(text).to_series()
+
+
+def check_pattern(flag: str, pattern: str, may_look_around: bool) -> None:
+    try:
+        matches_nothing = re.search(pattern, "")
+    except (re.error, RecursionError, OverflowError) as error:
+        raise InputError(f"--{flag} '{pattern}': {error}; give a regular expression") from None
+    if matches_nothing:
+        raise InputError(f"--{flag} '{pattern}' matches empty text; write + in place of *")
+    if not (may_look_around or _runs_in_polars(pattern)):
+        raise InputError(f"--{flag} '{pattern}' looks ahead or behind; match that text too")
+
+
+@cache
+def _runs_in_polars(pattern: str) -> bool:
+    """Its engine is far quicker than Python's, but cannot look ahead or behind."""
+    try:
+        pl.Series([""]).str.contains(pattern)
+    except pl.exceptions.ComputeError:
+        return False
+    return "(?P<" not in pattern  # In one alternation, two masks' names could clash.

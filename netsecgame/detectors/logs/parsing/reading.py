@@ -1,37 +1,41 @@
 """Log files as a table with a row for every line."""
 
+import itertools
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 
 from netsecgame.detectors.kinds import Listener
-from netsecgame.detectors.logs.parsing.layouts import TIME_FIELDS, Layout, layout_of
-from netsecgame.detectors.logs.parsing.masks import masked
+from netsecgame.detectors.logs.parsing.distinct import Distinct, digits_are_moot, distinct_lines, zero_digits
+from netsecgame.detectors.logs.parsing.fields import column
+from netsecgame.detectors.logs.parsing.layouts import Layout, layout_of
+from netsecgame.detectors.logs.parsing.masks import hide_matches, hide_the_rest
 from netsecgame.detectors.logs.parsing.options import ParserOptions
 from netsecgame.tables.blocks import read_blocks
 
-COLUMNS = {
-    "file": "its place among the files",
-    "line": "its number in that file, from 1",
-    "time": "in UTC; the line before's where there is none; all null if the header has no time",
-    "identifiers": "a list of the sequences that it names, each once; may be empty",
-    "label": "as written, so `-` for a normal line of BGL; null where there is none",
-    "message": "the line without its header, unmasked",
-    "raw": "the whole line",
-}
+# Passes over the bytes are quickest within the processor's cache; calls of polars, when few.
+_BLOCK = 250_000  # characters
+_BLOCKS_IN_A_CHUNK = 8
 
 
 @dataclass(frozen=True)
 class Log:
     options: ParserOptions
     lines: pl.DataFrame
-    """`text`, which is a place in `texts`, and the `COLUMNS` that were asked for."""
+    """`text`, which is a place in `texts`, and the `fields.COLUMNS` that were asked for."""
     texts: pl.Series
     """Each distinct message once, masked, in order of first appearance."""
     headerless: int
     """How many lines lack the header. Each is a message as a whole."""
+
+
+class _Chunk(NamedTuple):
+    file: int
+    first_line: int
+    blocks: list[bytes]
 
 
 def read_log(
@@ -41,50 +45,50 @@ def read_log(
     listener: Listener | None = None,
 ) -> Log:
     """Read `files` one after the other, keeping only the `columns` of each line."""
-    layout, parts, headerless = layout_of(options), [], 0
-    for block in _blocks(files):
-        raw = block["raw"]
-        message = raw.str.replace(f"^{layout.header}", "") if layout.header else raw
-        if layout.header:
-            headerless += int((message.str.len_bytes() == raw.str.len_bytes()).sum())
-        text = masked(message, layout.masks, options.plain).cast(pl.Categorical)
-        block = block.with_columns(message=message, text=text)
-        parts.append(block.select("text", *(_column(name, layout) for name in columns)))
-        if listener:
-            listener.heed()
-    lines = pl.concat(parts)
-    texts = lines["text"].unique(maintain_order=True).cast(pl.String)
-    lines = lines.with_columns(pl.col("text").cast(pl.Enum(texts)).to_physical().cast(pl.UInt32))
+    layout = layout_of(options)
+    wanted = [column(name, layout) for name in columns]
+    zeroed = digits_are_moot(layout.header, layout.masks, options.plain)
+    tables = [_table(_Chunk(0, 1, []), wanted)] if wanted else []
+
+    def blocks() -> Iterator[bytes]:
+        for chunk in _chunks(files, listener):
+            if wanted:
+                tables.append(_table(chunk, wanted))
+            yield from map(zero_digits, chunk.blocks) if zeroed else chunk.blocks
+
+    parts, headerless = [], 0
+    for lines in distinct_lines(blocks()):
+        parts.append(_masked(lines, layout, options.plain))
+        lacks_header = ~lines.texts.str.contains(layout.header).to_numpy()
+        headerless += int(lacks_header.take(lines.places).sum())
+    messages = Distinct.joined(parts)
+    table = pl.DataFrame({"text": messages.places}).hstack(pl.concat(tables) if wanted else [])
     if "time" in columns:
         from netsecgame.detectors.logs.parsing.times import read_times
 
-        times = read_times(lines["time"], layout.time_format)
-        lines = lines.with_columns(times.forward_fill().backward_fill())
-    return Log(options, lines, texts, headerless)
+        table = table.with_columns(read_times(table["time"], layout.time_format))
+    return Log(options, table, messages.texts, headerless)
 
 
-def _blocks(files: Sequence[Path]) -> Iterator[pl.DataFrame]:
-    yield pl.DataFrame(schema={"line": pl.UInt32, "raw": pl.String, "file": pl.UInt32})
+def _masked(lines: Distinct, layout: Layout, plain: bool) -> Distinct:
+    messages = lines.texts.to_frame("raw").select(column("message", layout)).to_series()
+    found = lines.renamed(hide_matches(messages, layout.masks, plain))
+    return found.renamed(hide_the_rest(found.texts, None if plain else layout.rules))
+
+
+def _table(chunk: _Chunk, wanted: list[pl.Expr]) -> pl.DataFrame:
+    # Behind a blank line, no text can look to polars like the start of a compressed file.
+    lines = pl.read_lines(b"".join([b"\n", *chunk.blocks]), name="raw").slice(1)
+    lines = lines.with_row_index("line", chunk.first_line)
+    return lines.with_columns(file=pl.lit(chunk.file, pl.UInt32)).select(wanted)
+
+
+def _chunks(files: Sequence[Path], listener: Listener | None) -> Iterator[_Chunk]:
     for number, path in enumerate(files):
-        for block in read_blocks(Path(path), "log message"):
-            lines = pl.read_lines(
-                f"\n{block.text}".encode(),
-                name="raw",
-                row_index_name="line",
-                row_index_offset=block.first_line - 1,
-            )
-            yield lines.slice(1).with_columns(file=pl.lit(number, pl.UInt32))
-
-
-def _column(name: str, layout: Layout) -> pl.Expr:
-    raw = pl.col("raw")
-    if name == "identifiers":
-        if not layout.identifier:
-            return pl.lit([], pl.List(pl.String)).alias(name)
-        return raw.str.extract_all(layout.identifier).list.unique(maintain_order=True).alias(name)
-    if name not in ("time", "label"):
-        return pl.col(name)
-    wanted = TIME_FIELDS if name == "time" else (name,)
-    groups = raw.str.extract_groups(f"^{layout.header}").struct
-    fields = [groups.field(field) for field in layout.fields if field in wanted]
-    return (pl.concat_str(fields, separator=" ") if fields else pl.lit(None, pl.String)).alias(name)
+        blocks = read_blocks(Path(path), "log message", _BLOCK)
+        for first in blocks:
+            batch = itertools.chain([first], itertools.islice(blocks, _BLOCKS_IN_A_CHUNK - 1))
+            if listener:
+                listener.heed()
+                listener.progress("reading", number, len(files), f"line {first.first_line:,}")
+            yield _Chunk(number, first.first_line, [block.text.encode() for block in batch])

@@ -1,0 +1,52 @@
+"""A parser as plain data, and as a JSON file."""
+
+import json
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, model_validator
+
+from netsecgame.detectors.logs.parsing.options import ParserOptions
+from netsecgame.detectors.logs.parsing.phrases import Words
+from netsecgame.errors import InputError
+
+FORMAT = 1
+
+
+class StoredParser(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+    format: int
+    options: ParserOptions
+    templates: list[str]
+    patterns: list[tuple[tuple[str, ...], Words, int]]
+    """The gaps and words of a `Phrase`, and its event."""
+    pinned: dict[str, int]
+
+    @model_validator(mode="after")
+    def _parts_match_up(self) -> Self:
+        events = {*self.pinned.values(), *(event for _, _, event in self.patterns)}
+        if (
+            self.format != FORMAT
+            or any(len(gaps) != len(words) + 1 for gaps, words, _ in self.patterns)
+            or events != set(range(len(self.templates)))
+        ):
+            raise ValueError("the parts of the parser do not match up")
+        return self
+
+
+def read_parser_file(path: Path) -> dict[str, Any]:
+    cure = "give a file written by `nsg detect logs parse --parser_out`"
+    try:
+        content = json.loads(path.read_bytes())
+        is_newer = content["format"] > FORMAT
+        if not is_newer:
+            StoredParser.model_validate(content)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; {cure}") from None
+    except (ValueError, LookupError, TypeError, RecursionError):
+        raise InputError(f"{path}: not a parser, or a damaged one; {cure}") from None
+    if is_newer:
+        problem = f"parser format {content['format']} is newer than this release's ({FORMAT})"
+        raise InputError(f"{path}: {problem}; upgrade netsecgame")
+    return content
