@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from netsecgame.attack.vocabulary import ConceptState as ConceptState
     from netsecgame.envs.parallel import parallel_env as parallel_env
     from netsecgame.errors import InputError as InputError
+    from netsecgame.experiments.detection.parsing import parse_logs as parse_logs
     from netsecgame.experiments.evaluation.evaluate import evaluate as evaluate
     from netsecgame.experiments.hardening.harden import harden as harden
     from netsecgame.experiments.own_agent import Table as Table
@@ -56,6 +57,7 @@ _NAMES = {
     "attack.vocabulary": "ConceptState",
     "envs.parallel": "parallel_env",
     "errors": "InputError",
+    "experiments.detection.parsing": "parse_logs",
     "experiments.evaluation.evaluate": "evaluate",
     "experiments.hardening.harden": "harden",
     "experiments.study.study": "study",

@@ -226,11 +226,13 @@ def server() -> Iterator[Row]:
 
 def main() -> None:
     from detector_rates import detectors
+    from log_parsing_figures import commands_on_logs, rates_on_logs
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--fusion_cases", type=os.path.abspath, help="more cases, as .jsonl.gz")
     parser.add_argument("--alerts", type=int, default=1_000_000, help="lines of eve.json to time")
     parser.add_argument("--frames", type=int, default=1_800_000, help="Wi-Fi frames to time")
+    parser.add_argument("--log_lines", type=int, default=10_000_000, help="lines of log to parse")
     options = parser.parse_args()
     cases = options.fusion_cases
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
@@ -240,8 +242,10 @@ def main() -> None:
         for section in (
             commands(),
             alerts(options.alerts),
+            commands_on_logs(options.log_lines, command),
             detectors(options.frames, command),
             rates(),
+            rates_on_logs(),
             server(),
             fusion(cases and Path(cases)),
         ):

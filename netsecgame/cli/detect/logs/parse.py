@@ -1,12 +1,17 @@
 """`nsg detect logs parse`."""
 
 import argparse
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from netsecgame.cli.arguments import SWITCH, Parser, given
 from netsecgame.cli.detect import commands
 from netsecgame.detectors.logs.parsing.options import ParserOptions
+
+if TYPE_CHECKING:
+    from netsecgame.experiments.detection.parsing import Parsed
+
+_EVENTS_SHOWN = 15
+_TEMPLATE_SHOWN = 200  # characters
 
 
 def add_parser_flags(parser: Parser) -> None:
@@ -27,31 +32,53 @@ def add_parser_flags(parser: Parser) -> None:
 
 def add_arguments(parser: Parser) -> None:
     commands.add_files(parser)
-    parser.add_argument("--out", type=Path, metavar="CSV", help="write each line's event, in order")
-    parser.add_argument("--overwrite", **SWITCH, help="replace the files to write")
+    add = parser.add_argument
+    add("--out", metavar="CSV", help="write each line's event and template, in order")
+    add(
+        "--columns",
+        type=lambda names: names.replace(",", " ").split(),
+        metavar="A,B",
+        help="and these too: file, line, time, identifiers, label, message, raw",
+    )
+    add("--parser_out", metavar="JSON", help="save the parser")
+    add("--parser", metavar="JSON", help="use a saved parser, and mark new kinds of line as unseen")
+    add("--overwrite", **SWITCH, help="replace the files to write")
     add_parser_flags(parser)
 
 
 def run(options: argparse.Namespace) -> int:
-    import polars as pl
-
-    from netsecgame.attack.settings import validate
     from netsecgame.cli import output
-    from netsecgame.detectors.logs.parsing.parser import LogParser
-    from netsecgame.detectors.logs.parsing.reading import read_log
-    from netsecgame.files import check_output, save
-    from netsecgame.tables.writing import csv_parts
+    from netsecgame.cli.progress import TerminalObserver
+    from netsecgame.experiments.detection.parsing import parse_logs
 
-    flags = {name: v for name, v in given(options).items() if name in ParserOptions.model_fields}
-    check_output(options.out, options.files, options.overwrite)
-    log = read_log(options.files, validate(ParserOptions, flags))
-    events = LogParser.fit(log).match(log)
-    if options.out:
-        templates = pl.Series(events.templates, dtype=pl.String).gather(events.ids)
-        table = pl.DataFrame({"event": events.ids, "template": templates})
-        save(options.out, csv_parts(table), options.overwrite)
+    parsed = parse_logs(**given(options), observer=TerminalObserver())
     if options.json:
-        output.print_json({"lines": len(events.ids), "events": events.known})
+        output.print_json(parsed.as_dict())
     else:
-        output.say(f"{len(events.ids):,} lines, {events.known:,} events")
+        _print_summary(parsed)
     return 0
+
+
+def _print_summary(parsed: "Parsed") -> None:
+    from netsecgame.cli.output import counted, print_table, say, text
+
+    events, unseen = parsed.templates, parsed.templates.filter("unseen")
+    say(text(f"{counted(len(parsed.lines), 'line')}, {counted(len(events), 'event')}", "bold"))
+    if "unseen" in parsed.lines:
+        lines = counted(int(unseen["lines"].sum()), "line")
+        say(f"Unseen: {lines}, {counted(len(unseen), 'event')}")
+    shown = events.sort("unseen", "lines", descending=True, maintain_order=True).head(_EVENTS_SHOWN)
+    rows = [
+        (f"{event}{' unseen' * is_unseen}", f"{count:,}", _shortened(template))
+        for event, template, is_unseen, count in shown.iter_rows()
+    ]
+    if rows:
+        print_table(("event", "lines", "template"), rows)
+    if len(events) > len(rows):
+        say(text(f"and {counted(len(events) - len(rows), 'more event')}; --json lists all", "dim"))
+    for path in parsed.written.values():
+        say(f"Wrote {path}")
+
+
+def _shortened(template: str) -> str:
+    return template if len(template) <= _TEMPLATE_SHOWN else f"{template[:_TEMPLATE_SHOWN]}..."

@@ -17,8 +17,8 @@ def _bracketed(depth: int) -> str:
 
 _NOT_THE_MESSAGE = "".join(f"(?<!{key}=)" for key in ("msg", "message", "event", "text", "log"))
 _ENCLOSED = re.compile(rf"""{_bracketed(4)}|{_NOT_THE_MESSAGE}(?:(?<==)"[^"]*+"|\B'[^']*+'\B)""")
-_PIECE = re.compile(rf"(?:{_ENCLOSED.pattern}|[^ =|,;])++|.")
-_HOLDS_A_VALUE = re.compile(r"""<\*>|\[\]|\{\}|\(\)|^(["']).*\1$""")
+_PIECE = re.compile(rf'(?:{_ENCLOSED.pattern}|=(?=")|[^ =|,;])++|.')
+_HOLDS_A_VALUE = re.compile(r"""<\*>|\[\]|\{\}|\(\)|=".*"|^'.*'""")
 
 
 def join_shapes(templates: Sequence[str]) -> list[tuple[int, str]]:
@@ -26,9 +26,9 @@ def join_shapes(templates: Sequence[str]) -> list[tuple[int, str]]:
     pieces = [_PIECE.findall(template) for template in templates]
     outlines = [_outline(each) for each in pieces]
     bare = {outline for outline in outlines if () in outline and _context(outline) >= CONTEXT}
-    groups: dict[Outline | int, list[int]] = defaultdict(list)
+    groups: dict[Outline | str, list[int]] = defaultdict(list)
     for number, outline in enumerate(outlines):
-        groups[_barest(outline, bare) if _context(outline) else number].append(number)
+        groups[_barest(outline, bare) if _context(outline) else templates[number]].append(number)
     joined = {}
     for group, members in enumerate(groups.values()):
         places = zip(*(pieces[member] for member in members), strict=True)

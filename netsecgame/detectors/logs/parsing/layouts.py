@@ -39,7 +39,9 @@ class Layout:
 _SYSLOG_TIME = r"[A-Za-z]{3} +[0-9]{1,2} [0-9:.]{8,}"
 _ISO_TIME = r"[0-9-]{10}[T ][0-9:.]{8,}[^ ]*"
 _PROGRAM = r"(?:[^ ]+:(?: +|$)|[^ ]+ [0-9][^ ]*: +)?"  # `sshd[7]: `, `syslogd 1.4: ` or none
-_RFC_5424 = rf"<[0-9]+>[0-9] (?P<date>{_ISO_TIME}|-) (?:[^ ]+ ){{4}}(?:-|(?:\[(?:\\.|[^\]\\])*\])+) *"
+_RFC_5424 = (
+    rf"<[0-9]+>[0-9] (?P<date>{_ISO_TIME}|-) (?:[^ ]+ ){{4}}(?:-|(?:\[(?:\\.|[^\]\\])*\])+) *"
+)
 _HDFS_TIME = r"^(?P<time>[0-9]{6} [0-9]{6}) "
 _LABEL_AND_EPOCH = r"^(?P<label>[^ ]+) (?P<time>[0-9]{9,10}) [0-9.]{10} "
 _CLUSTER = rf"{_LABEL_AND_EPOCH}[^ ]+ {_SYSLOG_TIME} [^ ]+ +{_PROGRAM}"
@@ -69,7 +71,9 @@ PRESETS = {
             (rf"([:=])[\w{V}]+([>, \\]|$)", f"${{1}}{V}${{2}}"),
         ),
     ),
-    "thunderbird": Layout(_CLUSTER, _LABEL_AND_EPOCH, rules=(_MAIL_ID, (rf"\b[a-d]n{V}(?: [a-d]n{V})*", V))),
+    "thunderbird": Layout(
+        _CLUSTER, _LABEL_AND_EPOCH, rules=(_MAIL_ID, (rf"\b[a-d]n{V}(?: [a-d]n{V})*", V))
+    ),
     "syslog": Layout(
         rf"^(?:{_RFC_5424}|(?:<[0-9]+>)?(?P<time>{_SYSLOG_TIME}|{_ISO_TIME}) [^ ]+ +{_PROGRAM})"
     ),

@@ -44,7 +44,10 @@ _RULES: dict[str, Rule] = {
     "signs": (rf"([^A-Za-z{V}]|^)[-+<~]{V}", _AFTER_FIRST),
     "units": (rf"{V}(?:(?: ?{_UNIT}(?:/s)?|[A-Za-z]{{1,2}}){_EDGE}|%)([^=]|$)", _BEFORE_FIRST),
     "identifiers": (rf"{V}[{_LETTER}.~+/#@$-]*{V}[A-Za-z]*", V),
-    "lists of names": (rf"({_NUMBERED})(?:(?:, ?{_NUMBERED})+|(?: {_NUMBERED}){{2,}})([^=]|$)", "${1}${2}"),
+    "lists of names": (
+        rf"({_NUMBERED})(?:(?:, ?{_NUMBERED})+|(?: {_NUMBERED}){{2,}})([^=]|$)",
+        "${1}${2}",
+    ),
     "lists and asides": (rf"([^A-Za-z]|^){V}(?:[ ,;:*-]+{V}| ?\({V}?\))+", _AFTER_FIRST),
     "empty values": (rf"=( [{_LETTER}.-]+=|[,;)]|$)", f"={_BEFORE_FIRST}"),
     "every second one of those": (rf"=( [{_LETTER}.-]+=)", f"={_BEFORE_FIRST}"),

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from netsecgame.detectors.options import Options
 
@@ -32,3 +32,13 @@ class ParserOptions(Options):
     depth: int = Field(
         default=4, ge=3, le=20, description="of Drain's tree; depth - 3 first words must agree"
     )
+
+    @field_validator("preset", mode="before")
+    @classmethod
+    def _in_any_case(cls, name: object) -> object:
+        return name.lower() if isinstance(name, str) else name
+
+    @field_validator("mask", mode="before")
+    @classmethod
+    def _one_or_several(cls, masks: object) -> object:
+        return (masks,) if isinstance(masks, str) else masks

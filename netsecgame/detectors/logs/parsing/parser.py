@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from netsecgame.detectors.kinds import Listener
 from netsecgame.detectors.logs.parsing.grouping import find_patterns
 from netsecgame.detectors.logs.parsing.joining import join_shapes
 from netsecgame.detectors.logs.parsing.matching import Index
@@ -43,22 +44,24 @@ class LogParser:
         self._pinned: dict[str, int] = {}
 
     @classmethod
-    def fit(cls, log: Log, rows: NDArray[Any] | None = None) -> Self:
+    def fit(
+        cls, log: Log, rows: NDArray[Any] | None = None, listener: Listener | None = None
+    ) -> Self:
         """Learn from the `rows` of `log.lines`, given as positions or as a mask; or from all."""
         texts = log.texts
         if rows is not None:
             chosen = pl.Series(log.lines["text"].to_numpy()[rows])
             texts = texts.gather(chosen.unique(maintain_order=True))
         parser = cls(log.options)
-        for batch in _batches(texts):
+        for batch in _batches(texts, "grouping", listener):
             parser._learn(batch)
         return parser
 
-    def match(self, log: Log) -> Events:
+    def match(self, log: Log, listener: Listener | None = None) -> Events:
         """`log` must have been read with this parser's `options`."""
         known, newcomers = len(self.templates), LogParser(self.options)
         by_text = [np.empty(0, np.int32)]
-        for batch in _batches(log.texts):
+        for batch in _batches(log.texts, "matching", listener):
             found = list(map(self._find, batch))
             unseen = [text for text, event in zip(batch, found, strict=True) if event is None]
             new = iter(newcomers._learn(unseen))
@@ -70,9 +73,13 @@ class LogParser:
     def as_dict(self) -> dict[str, Any]:
         return {
             "format": FORMAT,
-            "options": self.options.model_dump(mode="json", include=set(ParserOptions.model_fields)),
+            "options": self.options.model_dump(
+                mode="json", include=set(ParserOptions.model_fields)
+            ),
             "templates": list(self.templates),
-            "patterns": [[[*gaps], [*words], event] for (gaps, words), event in self._events.items()],
+            "patterns": [
+                [[*gaps], [*words], event] for (gaps, words), event in self._events.items()
+            ],
             "pinned": self._needed_pins(),
         }
 
@@ -117,5 +124,9 @@ class LogParser:
         self._index.add(pattern, event)
 
 
-def _batches(texts: pl.Series) -> Iterator[list[str]]:
-    return (texts.slice(start, BATCH).to_list() for start in range(0, len(texts), BATCH))
+def _batches(texts: pl.Series, label: str, listener: Listener | None) -> Iterator[list[str]]:
+    for start in range(0, len(texts), BATCH):
+        if listener:
+            listener.heed()
+            listener.progress(label, start, len(texts), "distinct messages")
+        yield texts.slice(start, BATCH).to_list()

@@ -9,7 +9,12 @@ from typing import NamedTuple
 import polars as pl
 
 from netsecgame.detectors.kinds import Listener
-from netsecgame.detectors.logs.parsing.distinct import Distinct, digits_are_moot, distinct_lines, zero_digits
+from netsecgame.detectors.logs.parsing.distinct import (
+    Distinct,
+    digits_are_moot,
+    distinct_lines,
+    zero_digits,
+)
 from netsecgame.detectors.logs.parsing.fields import column
 from netsecgame.detectors.logs.parsing.layouts import Layout, layout_of
 from netsecgame.detectors.logs.parsing.masks import hide_matches, hide_the_rest

@@ -11,7 +11,7 @@ from netsecgame.fusion.alerts.stamps import split_stamps
 
 
 def read_times(stamps: pl.Series, time_format: str | None) -> pl.Series:
-    """The `stamps` as times, in UTC unless they name a zone. One that is unreadable takes the last."""
+    """The `stamps` as times, in UTC unless they name a zone. Gaps take the time before."""
     distinct = stamps.drop_nulls().unique(maintain_order=True)
     times = _follow(distinct, time_format) if time_format else _recognise(distinct)
     if 2 * times.null_count() > len(times):

@@ -1,0 +1,129 @@
+import bz2
+import gzip
+import lzma
+import re
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from netsecgame import parse_logs
+from netsecgame.detectors.logs.parsing import distinct, reading
+from netsecgame.detectors.logs.parsing.fields import COLUMNS
+from tests.detectors.log_parsing.logs import events, parsed, templates, write
+
+HDFS = "081109 203615 148 INFO dfs.DataNode: "
+BGL = "1117838570 2005.06.03 R00-M0 2005-06-03-15.42.50.675872"
+CLUSTER = "1117838570 2005.06.03 n1 Jun 3 15:42:50 n1/n1"
+THEN = datetime(2005, 6, 3, 22, 42, 50, tzinfo=UTC)
+
+
+@pytest.mark.parametrize("ending", [b"\n", b"\r\n", b"\r"])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, bz2.compress, lzma.compress])
+def test_no_line_is_dropped(ending, pack):
+    lines = [b"\xef\xbb\xbfup 1", b"", b"  ", b"bad \xff\x00", b"a\x0cb\xe2\x80\xa8c", b"up 2"]
+    Path("a").write_bytes(pack(ending.join(lines)))
+    found = parse_logs("a", columns=["line"]).lines
+    assert found["template"].to_list() == ["up <*>", "", "", "bad \ufffd\x00", "a b c", "up <*>"]
+    assert found["event"].to_list() == [0, 1, 1, 2, 3, 0]
+    assert found["line"].to_list() == [1, 2, 3, 4, 5, 6]
+
+
+def test_files_follow_each_other_however_they_are_cut_up(monkeypatch):
+    monkeypatch.setattr(reading, "_BLOCK", 10)
+    monkeypatch.setattr(distinct, "PART", 200)
+    lines = [f"{('up', 'down', 'gone')[number % 3]} {number}" for number in range(100)]
+    Path("first").write_text("\n".join(lines[:70]))
+    files = ["first", write([], "empty"), write(lines[70:], "last")]
+    found = parse_logs(files, columns=["file", "line", "raw"]).lines
+    assert found["raw"].to_list() == lines
+    assert found["event"].to_list() == [number % 3 for number in range(100)]
+    assert found.select("file", "line")[69:71].rows() == [(0, 70), (2, 1)]
+
+
+@pytest.mark.parametrize("preset", [None, "hdfs", "bgl", "syslog"])
+def test_an_empty_file_has_no_rows(preset):
+    assert parsed([], preset=preset, columns=list(COLUMNS), out="out.csv").shape == (0, 9)
+
+
+def test_very_long_lines():
+    line = "word (" * 20_000
+    assert events([f"{line} 1", "short", f"{line} 2"]) == [0, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("preset", "line", "label", "template"),
+    [
+        ("bgl", f"- {BGL} R00-M0 RAS KERNEL INFO wrote core.12", "-", "wrote core.<*>"),
+        ("bgl", f"KERNDTLB {BGL} R00-M0 RAS KERNEL FATAL", "KERNDTLB", ""),
+        ("bgl", f"- {BGL} KERNEL FATAL Kill job ERROR 1", "-", "Kill job ERROR <*>"),
+        ("bgl", f"- {BGL} R0 RAS APP INFO links: X+ A Y- Down", "-", "links: <*> Down"),
+        ("bgl", f"- {BGL} R0 RAS APP INFO fpr12=0xab r3=00ff00aa", "-", "fpr<*>=<*> r<*>=<*>"),
+        ("spirit", f"R_X {CLUSTER} mail[1]: to=ana, id XYZ12345", "R_X", "to=<*>, id <*>"),
+        ("thunderbird", f"- {CLUSTER} pbs: lost an12 dn300", "-", "lost <*>"),
+        ("thunderbird", f"- {CLUSTER} m: 20051109120101.JA9K1X0000@tbird-#12#", "-", "<*>"),
+    ],
+)
+def test_labelled_presets(preset, line, label, template):
+    found = parsed([line], preset=preset, columns=["label", "time"])
+    assert found.row(0) == (0, template, label, THEN)
+
+
+def test_hdfs_lines_name_their_blocks_and_a_line_without_a_header_is_kept(caplog):
+    lines = [f"{HDFS}drop blk_-1 blk_2 blk_-1", "\tat Main.run", f"{HDFS}drop blk_3"]
+    found = parsed(lines, preset="HDFS", columns=["identifiers", "time", "message"])
+    assert found["template"].to_list() == ["drop blk_<*>", "at Main.run", "drop blk_<*>"]
+    assert found["identifiers"].to_list() == [["blk_-1", "blk_2"], [], ["blk_3"]]
+    assert set(found["time"]) == {datetime(2008, 11, 9, 20, 36, 15, tzinfo=UTC)}
+    assert found["message"][2] == "drop blk_3"
+    assert "1 of 3 lines lack the header" in caplog.text
+
+
+def test_syslog_in_each_dialect():
+    lines = [
+        "Dec 31 23:59:59 box sshd[1]: hello: you",
+        "<13>Jan  1 00:00:01 box syslogd 1.4.1: hello: you",
+        "2005-06-04T00:42:50+02:00 box kernel: hello: you",
+        '<34>1 2005-06-03T22:42:50Z box su - ID47 [a@1 b="\\]"] hello: you',
+    ]
+    found = parsed(lines, preset="syslog", columns=["time", "message"])
+    assert set(found["message"]) == {"hello: you"}
+    assert found["time"][1] - found["time"][0] == timedelta(seconds=2)
+    assert found["time"][2:].to_list() == [THEN, THEN]
+
+
+@pytest.mark.parametrize(
+    ("written", "header", "time_format"),
+    [
+        ("<Date> <Time> [<Level>] <Content>", "2005-06-03  22:42:50,000 [WARN] ", None),
+        (r"\[<Time>\] \[<Level>\] <Content>", "[Fri Jun 03 22:42:50 2005] [warn] ", None),
+        (r"<Timestamp> <App>(\[<Pid>\])?: <message>", "1117838570 su: ", None),
+        (r"<Timestamp> <App>(\[<Pid>\])?: <message>", "1117838570 su[1]: ", None),
+        ("<Time>|<App>|<Content>", "20050603-22:42:50:000|step|", "%Y%m%d-%H:%M:%S:%f"),
+    ],
+)
+def test_own_formats(written, header, time_format):
+    columns = ["time", "message"]
+    found = parsed(
+        [f"{header}a: [b] c|d"], format=written, time_format=time_format, columns=columns
+    )
+    assert found.select(columns).row(0) == (THEN, "a: [b] c|d")
+
+
+def test_own_masks_may_look_around_and_may_tell_digits_apart():
+    assert templates(["by ana to raj"], mask=[r"(?<=by )\w+", "r.j"]) == ["by <*> to <*>"]
+    assert templates(["code 404 x", "code 200 x"], mask="404 x") == ["code <*>", "code <*> x"]
+
+
+MASKS = [r"\d+", r"\b\d+\b", "0x[0-9a-f]+", "0[xX]a", "0x?a", "[1-5]a", r"\d{2}", r"^\d", "[0x]a"]
+
+
+@settings(max_examples=150)
+@given(st.text("0157xXa \n", max_size=30), st.lists(st.sampled_from(MASKS), min_size=1, max_size=3))
+def test_zeroing_digits_never_changes_a_masked_message(text, masks):
+    text += " 5x1 0x1 7a 0a 1Xa"
+    log = reading.read_log([write([text])], reading.ParserOptions(plain=True, mask=masks))
+    expected = [re.sub("|".join(masks), "<*>", line).strip() for line in text.split("\n")]
+    assert log.texts.gather(log.lines["text"]).to_list() == expected
