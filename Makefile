@@ -2,7 +2,7 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 RUN := $(UV) run --locked --python $(PYTHON)
 
-.PHONY: setup original demo test test-install lint ui benchmark
+.PHONY: setup original demo test test-deep test-install lint ui benchmark
 
 setup: $(UV)
 	$(UV) sync --locked --python $(PYTHON)
@@ -16,6 +16,9 @@ demo: $(UV)
 
 test: $(UV)
 	$(RUN) pytest
+
+test-deep: $(UV)
+	UV=$(abspath $(UV)) PYTHON=$(PYTHON) bash .ci/deep
 
 test-install: $(UV)
 	UV=$(abspath $(UV)) PYTHON=$(PYTHON) bash .ci/install

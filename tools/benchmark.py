@@ -226,6 +226,7 @@ def server() -> Iterator[Row]:
 
 def main() -> None:
     from detector_rates import detectors
+    from log_detector_rates import log_detector
     from log_parsing_figures import commands_on_logs, rates_on_logs
 
     parser = argparse.ArgumentParser(description=__doc__)
@@ -244,6 +245,7 @@ def main() -> None:
             alerts(options.alerts),
             commands_on_logs(options.log_lines, command),
             detectors(options.frames, command),
+            log_detector(command),
             rates(),
             rates_on_logs(),
             server(),

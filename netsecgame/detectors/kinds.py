@@ -16,7 +16,8 @@ from netsecgame.errors import InputError, suggest
 if TYPE_CHECKING:
     import polars as pl
 
-KINDS = ("wifi", "devices")
+KINDS = ("wifi", "devices", "logs")
+DEEP = ("torch", "transformers")
 
 
 class Listener(Protocol):
@@ -100,9 +101,11 @@ class Kind:
 
 
 def import_extra(module: str) -> Any:
-    """A module that needs the `detectors` extra."""
+    """A module that needs the `detectors` extra, or the `deep` one."""
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
         cure = "run `make setup`, or `pip install '.[detectors]'` in the clone"
+        if error.name in DEEP:
+            cure = "run `pip install '.[deep]'` in the clone"
         raise InputError(f"the detectors need {error.name}; {cure}") from None

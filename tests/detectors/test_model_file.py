@@ -77,7 +77,7 @@ def test_another_format_or_kind_is_named(change, message):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_without_the_extra_the_command_says_what_to_install(kind, nsg, monkeypatch):
-    for module in ("work", "methods"):
+    for module in ("work", "methods", "detector"):
         monkeypatch.delitem(sys.modules, f"netsecgame.detectors.{kind}.{module}", raising=False)
     monkeypatch.setitem(sys.modules, "sklearn.ensemble", None)
     assert "pip install '.[detectors]'" in nsg.error("detect", kind, "demo")

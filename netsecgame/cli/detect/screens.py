@@ -67,12 +67,15 @@ def _print_confusion(scores: "Scores") -> None:
         return text(f"{f'{count:,}' if count else '.':>{width}}", style)
 
     names = [f"{number:2} {label}" for number, label in enumerate(labels, 1)]
+    marks = [str(number) for number in range(1, len(labels) + 1)]
+    if all(map(str.isdecimal, labels)):
+        names = marks = labels
     rows = (
         [name, *(cell(label, prediction) for prediction in labels)]
         for name, label in zip(names, labels, strict=True)
     )
     say()
-    numbers = (f"{number:>{width}}" for number in range(1, len(labels) + 1))
+    numbers = (f"{mark:>{width}}" for mark in marks)
     output.print_table(["true \\ predicted", *numbers], rows)
     say()
     if len(labels) > 2:

@@ -25,11 +25,13 @@ def demo(
 ) -> Result:
     """Generate, fit and score. The two files are kept only if `out` names a folder."""
     kind, reporting = Kind(detector), vars(Reporting.take(options)) | {"source": SOURCE}
+    options = dict(kind.fitting.FOR_DEMO) | options
     settings = validate(kind.fitting, options)
     check_destinations({flag: reporting[flag] for flag in ("card_out", "figure")}, overwrite)
     with tempfile.TemporaryDirectory() as scratch:
         folder, model = Path(out or scratch), Path(scratch, kind.default_model)
-        paths = {part: folder / f"generated-{detector}-{part}.csv" for part in ("train", "test")}
+        name = f"generated-{detector}-{{}}{settings.SUFFIX}"
+        paths = {part: folder / name.format(part) for part in ("train", "test")}
         check_destinations(paths, overwrite)
         for path, content in zip(paths.values(), kind.work.generate(settings.seed), strict=True):
             save(path, content, overwrite)

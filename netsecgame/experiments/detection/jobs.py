@@ -36,13 +36,15 @@ def fit(
     **options: Any,
 ) -> Result:
     """Learn from labelled files and write the model. With `holdout`, score it too."""
-    kind, paths, observer = Kind(detector), _paths(files), observer or Observer()
+    kind, paths, observer = Kind(detector), as_paths(files), observer or Observer()
     reporting = Reporting.take(options)
     settings = validate(kind.fitting, options)
     if not settings.holdout and (reporting.card_out or reporting.figure):
         raise InputError("a card or figure needs rows to score; add --holdout 0.34, or use `score`")
     model_path = Path(model_out or kind.default_model)
-    _check_outputs({"model_out": model_path} | reporting.outputs, paths, overwrite)
+    _check_outputs(
+        {"model_out": model_path} | reporting.outputs, [*paths, *settings.side_files], overwrite
+    )
     with observer.working():
         work, model_file = kind.work, import_extra(_MODEL_FILE)
         fitted = work.fit(paths, settings, observer)
@@ -69,9 +71,9 @@ def predict(
     **options: Any,
 ) -> Result:
     """Judge files that need no labels. The answers are the result's `verdicts.table`."""
-    kind, paths, observer = Kind(detector), _paths(files), observer or Observer()
+    kind, paths, observer = Kind(detector), as_paths(files), observer or Observer()
     settings, model_path = validate(kind.judging, options), Path(model or kind.default_model)
-    _check_outputs({"out": out}, [*paths, model_path], overwrite)
+    _check_outputs({"out": out}, [*paths, model_path, *settings.side_files], overwrite)
     with observer.working():
         loaded = _load(model_path, kind, observer)
         verdicts = kind.work.judge(loaded.detector, paths, settings, False, observer)
@@ -91,10 +93,10 @@ def score(
     **options: Any,
 ) -> Result:
     """Compare a model's answers with the labels."""
-    kind, paths, observer = Kind(detector), _paths(files), observer or Observer()
+    kind, paths, observer = Kind(detector), as_paths(files), observer or Observer()
     reporting = Reporting.take(options)
     settings, model_path = validate(kind.judging, options), Path(model or kind.default_model)
-    _check_outputs(reporting.outputs, [*paths, model_path], overwrite)
+    _check_outputs(reporting.outputs, [*paths, model_path, *settings.side_files], overwrite)
     with observer.working():
         loaded = _load(model_path, kind, observer)
         verdicts = kind.work.judge(loaded.detector, paths, settings, True, observer)
@@ -107,7 +109,7 @@ def score(
     return result
 
 
-def _paths(files: Files) -> list[Path]:
+def as_paths(files: Files) -> list[Path]:
     paths = [Path(files)] if isinstance(files, str | os.PathLike) else list(map(Path, files))
     if not paths:
         raise InputError("no file to read; name at least one")

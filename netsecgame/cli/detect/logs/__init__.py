@@ -1,3 +1,31 @@
 """`nsg detect logs`."""
 
-COMMANDS = {"parse": "find each line's event and template"}
+from netsecgame.cli.arguments import Parser
+from netsecgame.cli.detect import commands
+from netsecgame.cli.detect.logs.parse import add_parser_flags
+from netsecgame.detectors.kinds import Kind
+from netsecgame.detectors.logs.parsing.options import ParserOptions
+from netsecgame.detectors.options import Options
+
+COMMANDS = {
+    "parse": "find each line's event and template",
+    **commands.PURPOSES,
+    "compare": "rank representations and models, with and without parsing",
+    "export": "write a split and its representation as NumPy arrays",
+}
+
+
+def add_flags(parser: Parser, options: type[Options]) -> None:
+    commands.add_files(parser)
+    commands.add_fields(parser, options, but=ParserOptions.model_fields)
+    add_parser_flags(parser)
+
+
+def _fit_flags(parser: Parser, kind: Kind) -> None:
+    parser.add_argument("--model_out", metavar="FILE", help=f"({kind.default_model})")
+    add_flags(parser, kind.fitting)
+    commands.add_reporting(parser)
+
+
+demo, _, predict, score = commands.of(Kind("logs"))
+fit = commands.Command(Kind("logs"), "fit", _fit_flags)

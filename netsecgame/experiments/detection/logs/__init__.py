@@ -1,0 +1,1 @@
+"""What only the log detector has: a comparison of its parts, and their export."""

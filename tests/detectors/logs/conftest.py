@@ -1,0 +1,24 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from netsecgame.detectors.logs.generated import log
+
+FORMAT = ("--format", "<Label> <Time> <Host> <Content>")
+JOBS = (*FORMAT, "--identifier", r"job-\d+")
+
+
+@pytest.fixture
+def logs():
+    """train.log and test.log, with a label on each line."""
+    random = np.random.default_rng(1)
+    Path("train.log").write_bytes(log(range(300), random))
+    Path("test.log").write_bytes(log(range(300, 450), random))
+
+
+def write_table(name, rows):
+    """Parsed sequences, from pairs of a label and events."""
+    Path(name).write_text(
+        "label,events\n" + "".join(f"{label},{events}\n" for label, events in rows)
+    )
