@@ -37,6 +37,7 @@ ONE_EVENT = {
     "clock set by <*> now": ["clock set by 10.0.0.1 now", "clock set by LOCAL(0) now"],
     "a=<*> b=<*> c=<*>": ["a= b= c=", "a=1 b=2 c=3"],
     "ready <*>": ["\x1b[32mready\x1b[0m 1", " ready \t 2 "],
+    "caf\u00e9 open": ["cafe\u0301 open", "caf\u00e9 open"],
 }
 TWO_EVENTS = [
     ("[vm: 4f] Guest Started (state change)", "[vm: 4f] Guest Stopped (state change)"),

@@ -48,9 +48,10 @@ def test_an_empty_file_has_no_rows(preset):
     assert parsed([], preset=preset, columns=list(COLUMNS), out="out.csv").shape == (0, 9)
 
 
-def test_very_long_lines():
-    line = "word (" * 20_000
-    assert events([f"{line} 1", "short", f"{line} 2"]) == [0, 1, 0]
+@pytest.mark.parametrize("piece", ["word (", "1a", "a.", "1."])
+def test_very_long_lines(piece):
+    line = piece * 500_000
+    assert events([f"{line}z 1", "short", f"{line}z 2"]) == [0, 1, 0]
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,10 @@ from netsecgame.tables.cells import rewrite
 
 Rule = tuple[str, str]  # a regular expression, and what replaces its matches
 V = "\x1a"  # a hidden value, as one character so that it fits in a character class
+LONGEST = 10_000  # So many characters of a masked message decide its event.
 
-_NUMBER = r"[0-9](?:[0-9a-fA-FxX.:]*[0-9a-fA-F](?-u:\b)|[0-9]*)"
+# To the end of a hexadecimal word, or else to its last digit, so that no run is scanned twice.
+_NUMBER = r"[0-9](?:[0-9a-fA-FxX.:]*[0-9a-fA-F](?-u:\b)|[0-9a-fA-FxX.:]*[0-9])?"
 _LETTER = f"A-Za-z_{V}"  # Digits are gone by now; `\w` would take ten times as long to compile.
 _NAME = rf"[{_LETTER}-]+"
 _EDGE = r"(?-u:\b)"
@@ -65,7 +67,7 @@ def hide_matches(messages: pl.Series, masks: Sequence[str], plain: bool) -> pl.S
 
 def hide_the_rest(texts: pl.Series, own_rules: Sequence[Rule] | None) -> pl.Series:
     """Finish the results of `hide_matches`. Without `own_rules`, no rule at all is applied."""
-    text = pl.first()
+    text = pl.first().str.head(LONGEST).str.normalize("NFC")
     for pattern, replacement in () if own_rules is None else (*own_rules, *_RULES.values()):
         text = text.str.replace_all(pattern, replacement)
     text = text.str.replace_all(V, ANY, literal=True).str.strip_chars()
