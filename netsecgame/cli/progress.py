@@ -1,57 +1,94 @@
-"""Notices and a progress bar, on standard error."""
+"""Notices and progress, on standard error: bars in a terminal, and in a file a line at times."""
 
 import contextlib
 import os
 import sys
-import time
+import threading
 from collections.abc import Iterator
 
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.progress import BarColumn, Progress, Task, TextColumn, TimeElapsedColumn
 
 from netsecgame.cli import output
-from netsecgame.experiments.observer import Observer
+from netsecgame.errors import printable
+from netsecgame.experiments.observer import Observer, Tell
 
-_SECONDS_BETWEEN_LINES = 10  # where standard error is a file, and cannot show a bar
+SECONDS_BETWEEN_LINES = 10.0
 
 
 class TerminalObserver(Observer):
-    def __init__(self) -> None:
+    def __init__(self, label: str = "starting") -> None:
         super().__init__()
         os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "CRITICAL")  # Its failures come as notes.
         self._screen = output.console(stderr=True)
-        self._bar = Progress(
-            TextColumn("{task.description}"),
-            BarColumn(bar_width=24),
-            TaskProgressColumn(),
-            TimeRemainingColumn(),
-            TextColumn("{task.fields[note]}"),
+        self._bars = Progress(
+            TextColumn("{task.description}", markup=False),
+            BarColumn(bar_width=20),
+            TimeElapsedColumn(),
+            TextColumn("{task.fields[note]}", markup=False),
             console=self._screen,
             transient=True,
-            disable=not self._screen.is_terminal,
         )
-        self._task = self._bar.add_task("starting", total=None, note="")
-        self._next_line = 0.0
+        self._task = self._bars.add_task(label, total=None, note="")
 
     def notice(self, message: str) -> None:
         output.notice(message, self._screen)
 
     def progress(self, label: str, done: int, total: int, note: str) -> None:
-        self._bar.update(self._task, description=label, completed=done, total=total, note=note)
-        if self._bar.disable and time.monotonic() > self._next_line:
-            self._next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
-            self._screen.print(f"{label}: {done:,} of {total:,}  {note}".rstrip())
+        note = printable(f"{done:,} of {total:,}  {note}".rstrip())
+        self._bars.update(self._task, description=label, completed=done, total=total, note=note)
+        # Rich stops the clock of a full bar, but another stage may follow.
+        self._bars.tasks[0].finished_time = None
+
+    @contextlib.contextmanager
+    def part(self, name: str) -> Iterator[Tell]:
+        task = self._bars.add_task(printable(name), total=None, note="")
+        try:
+            yield lambda note: self._bars.update(task, note=printable(note))
+        finally:
+            self._bars.remove_task(task)
 
     def resume_signal(self, number: int) -> None:
         """The command has yet to say where the model is, and exits by itself."""
 
     @contextlib.contextmanager
     def working(self) -> Iterator[None]:
-        self._next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
         with contextlib.ExitStack() as undo:
             undo.enter_context(super().working())
             # MLflow starts up in a thread, which would hold up each return from a kernel by 5 ms.
             undo.callback(sys.setswitchinterval, sys.getswitchinterval())
             sys.setswitchinterval(1e-4)
-            if not self._bar.disable:
-                undo.enter_context(self._bar)
+            undo.enter_context(self.showing())
             yield
+
+    @contextlib.contextmanager
+    def showing(self) -> Iterator[None]:
+        with self._bars if self._screen.is_terminal else self._printing_lines():
+            yield
+
+    @contextlib.contextmanager
+    def _printing_lines(self) -> Iterator[None]:
+        """From a thread, so that they also come while the work has nothing new to tell."""
+        over = threading.Event()
+
+        def print_lines() -> None:
+            while not over.wait(SECONDS_BETWEEN_LINES):
+                tasks = self._bars.tasks
+                line = f"{tasks[0].elapsed:.0f} s, {'; '.join(map(_in_words, tasks))}"
+                output.say(line, screen=self._screen)
+
+        printer = threading.Thread(target=print_lines, daemon=True)
+        printer.start()
+        try:
+            yield
+        finally:
+            over.set()
+            printer.join()
+
+
+def busy(label: str) -> contextlib.AbstractContextManager[None]:
+    """For work that cannot tell how far it is, and that Ctrl-C may simply end."""
+    return TerminalObserver(label).showing()
+
+
+def _in_words(task: Task) -> str:
+    return ": ".join(filter(None, (task.description, task.fields["note"])))

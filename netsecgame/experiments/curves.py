@@ -9,6 +9,7 @@ from netsecgame.attack.arena import Arena, Series
 from netsecgame.attack.model import Model
 from netsecgame.attack.scores import Score
 from netsecgame.attack.settings import Settings
+from netsecgame.experiments.observer import Tell
 from netsecgame.game.seeds import Purpose
 
 
@@ -18,7 +19,11 @@ class CurvePoint(NamedTuple):
 
 
 def learn_afresh(
-    arena: Arena, settings: Settings, heed: Callable[[], None] = lambda: None, kept: int = 1
+    arena: Arena,
+    settings: Settings,
+    heed: Callable[[], None] = lambda: None,
+    kept: int = 1,
+    tell: Tell = lambda note: None,
 ) -> tuple[list[Model], list[CurvePoint]]:
     """Train as `train` would, with a test at the start, each `test_each` and the end.
 
@@ -28,8 +33,13 @@ def learn_afresh(
     training = Series(arena, model, Purpose.TRAINING)
     period = settings.test_each or settings.episodes or 1
     stops, models, curve = [*range(0, settings.episodes, period), settings.episodes], [], []
+
+    def heed_and_tell() -> None:
+        heed()
+        tell(f"training, {training.episode:,} of {settings.episodes:,} episodes")
+
     for episode in stops:
-        training.finish(episode, heed)
+        training.finish(episode, heed_and_tell)
         test = Series(arena, model, Purpose.TEST)
         curve.append(CurvePoint(episode, test.finish(settings.test_for, heed)))
         if episode in stops[-kept:-1]:

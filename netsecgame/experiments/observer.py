@@ -4,9 +4,11 @@ import contextlib
 import logging
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from netsecgame.errors import StoppedError
+
+Tell = Callable[[str], None]  # is given a few words on what is going on
 
 _SIGNALS = [s for s in signal.Signals if s.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 _log = logging.getLogger("netsecgame")
@@ -23,6 +25,11 @@ class Observer:
 
     def progress(self, label: str, done: int, total: int, note: str) -> None:
         pass
+
+    @contextlib.contextmanager
+    def part(self, name: str) -> Iterator[Tell]:
+        """One of the things that `progress` counts. Threads may be at several at once."""
+        yield lambda note: None
 
     def heed(self) -> None:
         """Work that has nothing to save calls this often."""

@@ -9,6 +9,7 @@ from netsecgame.cli import output
 from netsecgame.cli.alerts import shared
 from netsecgame.cli.arguments import Parser, natural
 from netsecgame.cli.output import counted, say, text
+from netsecgame.cli.progress import busy
 from netsecgame.files import check_output, save
 from netsecgame.fusion.alerts import Fitted, fit
 from netsecgame.fusion.alerts.fitting import PRECISION
@@ -43,12 +44,13 @@ def add_arguments(parser: Parser) -> None:
 def run(options: argparse.Namespace) -> int:
     check_output(options.model_out, options.files, options.overwrite)
     alerts = shared.read_files(options)
-    fitted = fit(
-        alerts,
-        window=options.window,
-        precision=options.precision,
-        ignore_labels=options.ignore_labels,
-    )
+    with busy("fitting"):
+        fitted = fit(
+            alerts,
+            window=options.window,
+            precision=options.precision,
+            ignore_labels=options.ignore_labels,
+        )
     path = str(save(options.model_out, fitted.model.as_yaml().encode(), options.overwrite))
     alerts.notes.extend(fitted.notes)
     shared.print_notes(alerts.notes)

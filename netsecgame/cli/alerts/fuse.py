@@ -8,6 +8,7 @@ from netsecgame.cli import output
 from netsecgame.cli.alerts import shared
 from netsecgame.cli.arguments import Parser, natural
 from netsecgame.cli.output import counted, say, text
+from netsecgame.cli.progress import busy
 from netsecgame.files import check_output, save
 from netsecgame.fusion.alerts import Alerts, Fused, fuse, load_model
 from netsecgame.fusion.alerts.schema import STARTER
@@ -28,7 +29,8 @@ def run(options: argparse.Namespace) -> int:
     check_output(options.out, [*options.files, options.model], options.overwrite)
     model = load_model(options.model or STARTER)
     alerts = shared.read_files(options)
-    fused = fuse(alerts, model, window=options.window, margin=options.margin)
+    with busy("fusing"):
+        fused = fuse(alerts, model, window=options.window, margin=options.margin)
     if options.model and fused.window != model.window:
         alerts.notes.append(f"{options.model}: its ranks are for windows of {model.window} s")
     path = options.out and str(save(options.out, csv_parts(fused.incidents), options.overwrite))

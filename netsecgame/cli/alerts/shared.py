@@ -9,6 +9,7 @@ from typing import Any
 from netsecgame.cli import output
 from netsecgame.cli.arguments import SWITCH, Parser, natural
 from netsecgame.cli.output import counted
+from netsecgame.cli.progress import busy
 from netsecgame.fusion.alerts import Alerts, read_alerts
 from netsecgame.fusion.alerts.rows import PRIVATE
 
@@ -43,14 +44,15 @@ def add_reading(parser: Parser) -> None:
 
 
 def read_files(options: argparse.Namespace) -> Alerts:
-    return read_alerts(
-        options.files,
-        year=options.year,
-        timezone=options.timezone,
-        date_order=options.date_order,
-        columns=dict(options.columns or ()),
-        home=options.home or PRIVATE,
-    )
+    with busy("reading alerts"):
+        return read_alerts(
+            options.files,
+            year=options.year,
+            timezone=options.timezone,
+            date_order=options.date_order,
+            columns=dict(options.columns or ()),
+            home=options.home or PRIVATE,
+        )
 
 
 def print_notes(notes: Iterable[str]) -> None:

@@ -21,6 +21,7 @@ from netsecgame.experiments.evaluation.results import (
     Attacker,
     Attempt,
 )
+from netsecgame.experiments.observer import Tell
 from netsecgame.experiments.route import route_of, typical_episode
 from netsecgame.game.moves import Outcome
 from netsecgame.game.seeds import Purpose, series_key
@@ -63,10 +64,11 @@ class Protocol(NamedTuple):
 
 
 def assess(
-    arena: Arena, survey: Survey, protocol: Protocol, others: Mapping[str, Attacker]
+    arena: Arena, survey: Survey, protocol: Protocol, others: Mapping[str, Attacker], tell: Tell
 ) -> Assessment:
     blank, heed = protocol.blank(arena), protocol.heed
-    checkpoints, curve = learn_afresh(arena, protocol.learner(arena), heed, _CHECKPOINTS)
+    checkpoints, curve = learn_afresh(arena, protocol.learner(arena), heed, _CHECKPOINTS, tell)
+    tell("picking the strongest attacker")
     stages = {str(model.episodes): Attacker(model) for model in checkpoints}
     learner = stages[_strongest(arena, stages, protocol)].model
     attackers = {
@@ -76,10 +78,15 @@ def assess(
         **others,
     }
     strongest = _strongest(arena, attackers, protocol)
+    tell("planning the insider's route")
     plan = Insider(survey, arena, blank, heed).plan()
     attackers[INSIDER] = Attacker(blank, plan.script)
-    attempts = {name: _attempt(arena, attacker, protocol) for name, attacker in attackers.items()}
+    attempts = {}
+    for name, attacker in attackers.items():
+        tell(f"{protocol.games:,} games of {name}")
+        attempts[name] = _attempt(arena, attacker, protocol)
     learner.route = attempts[LEARNER].route
+    tell("measuring false alarms and recall")
     alarms = measure_alarms(arena, protocol.base_rate, protocol.settings.seed, heed)
     return Assessment(arena, attempts, strongest, plan.predicted_win_rate, alarms, curve)
 

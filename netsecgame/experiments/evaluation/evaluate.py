@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from netsecgame.analysis.survey import Survey
+from netsecgame.attack.arena import Arena
 from netsecgame.attack.settings import validate
 from netsecgame.defense.names import DefenderSource
 from netsecgame.experiments.destinations import PathLike, check_destinations
@@ -11,7 +12,7 @@ from netsecgame.experiments.evaluation import lineup
 from netsecgame.experiments.evaluation.assessment import Protocol, assess
 from netsecgame.experiments.evaluation.files import Shelf, write_files
 from netsecgame.experiments.evaluation.options import DEFAULT_FALSE_ALARM_BUDGET, Options
-from netsecgame.experiments.evaluation.results import LEARNER, Evaluation
+from netsecgame.experiments.evaluation.results import LEARNER, Assessment, Evaluation
 from netsecgame.experiments.evaluation.runs import log_assessment
 from netsecgame.experiments.evaluation.workers import Workers
 from netsecgame.experiments.observer import Observer
@@ -61,17 +62,23 @@ def evaluate(
         tracked(choose_uri(tracking_uri), run, observer.stop, observer.notice) as tracker,
     ):
         tracker.log_text("scenario.yaml", loaded.as_yaml())
-        saved, done = {name: protocol.enlist(each) for name, each in own.items()}, {}
+        enlisted, done = {}, {}
+        for name, attacker in own.items():
+            observer.progress("attackers", len(enlisted), len(own), name)
+            enlisted[name] = protocol.enlist(attacker)
+
+        def assess_one(arena: Arena) -> Assessment:
+            with observer.part(arena.defender.strategy.name) as tell:
+                return assess(arena, surveys[arena.defender.stepped], protocol, enlisted, tell)
+
         observer.progress("strategies", 0, len(arenas), "")
-        for position, each in workers.each(
-            lambda arena: assess(arena, surveys[arena.defender.stepped], protocol, saved), arenas
-        ):
+        for position, each in workers.each(assess_one, arenas):
             done[position] = each
             tracker.await_run(observer.stop)
             each.attempts[LEARNER].attacker.model.run_id = tracker.run_id
             shelf.save(each)
             log_assessment(tracker, f"{loaded.name} vs {each.defender}", each, params)
-            observer.progress("strategies", len(done), len(arenas), f"{each.defender} done")
+            observer.progress("strategies", len(done), len(arenas), "")
         assessments = [done[position] for position in sorted(done)]
         evaluation = Evaluation(loaded, chosen.seed, chosen.base_rate, budget, assessments, caveats)
         write_files(evaluation, paths, overwrite)

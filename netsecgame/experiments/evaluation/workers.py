@@ -16,12 +16,12 @@ Result = TypeVar("Result")
 class Workers:
     def __init__(self, count: int | None, observer: Observer) -> None:
         self.count = count or os.cpu_count() or 1
-        self._observer = observer
+        self.observer = observer
         self._abandoned = threading.Event()
 
     def heed(self) -> None:
         """To be called often by the work, which then ends when it is no longer wanted."""
-        self._observer.heed()
+        self.observer.heed()
         if self._abandoned.is_set():
             raise StoppedError
 

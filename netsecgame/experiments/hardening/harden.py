@@ -20,7 +20,7 @@ from netsecgame.experiments.evaluation.results import Assessment, Attacker
 from netsecgame.experiments.evaluation.runs import log_assessment
 from netsecgame.experiments.evaluation.workers import Workers
 from netsecgame.experiments.hardening.search import Candidate, Choice, Search
-from netsecgame.experiments.observer import Observer
+from netsecgame.experiments.observer import Observer, Tell
 from netsecgame.experiments.warm_up import compile_kernels
 from netsecgame.scenario.loading import DEFAULT_SCENARIO, ScenarioSource, load_scenario
 from netsecgame.tracking.store import choose_uri, redact
@@ -100,8 +100,13 @@ def harden(
         leaders = _leaders(search, chosen.budget, observer)
         best = search.best(leaders)
         path = files.save(path, best.arena.scenario.as_yaml().encode(), overwrite and bool(out))
-        arenas = dict.fromkeys([leaders[0].arena, best.arena])
-        measured = workers.map(lambda each: _measure(each, search.veterans, protocol), arenas)
+        arenas = {best.arena: "after", leaders[0].arena: "before"}
+
+        def measure(each: Arena) -> Assessment:
+            with observer.part(arenas[each]) as tell:
+                return _measure(each, search.veterans, protocol, tell)
+
+        measured = workers.map(measure, reversed(arenas))
         before, after = measured[0], measured[-1]
         for when, assessment in (("before", before), ("after", after)):
             log_assessment(tracker, f"{name} {when} hardening", assessment, params)
@@ -151,14 +156,15 @@ def _for_searching(protocol: Protocol) -> Protocol:
 
 def _leaders(search: Search, budget: int, observer: Observer) -> list[Candidate]:
     leaders = []
+    observer.progress("placements", 0, budget, "")
     for size, leader in enumerate(search.leaders(budget)):
         leaders += [leader] if leader else []
         observer.progress("placements", size, budget, f"wins {leaders[-1].wins:.0f}%")
     return leaders
 
 
-def _measure(arena: Arena, veterans: list[Attacker], protocol: Protocol) -> Assessment:
+def _measure(arena: Arena, veterans: list[Attacker], protocol: Protocol, tell: Tell) -> Assessment:
     picking = _for_searching(protocol)
     veteran = max(veterans, key=lambda attacker: picking.selection_wins(arena, attacker))
     survey = Survey(arena.scenario, protocol.settings.seed, by_name=arena.defender.stepped)
-    return assess(arena, survey, protocol, {VETERAN: protocol.enlist(veteran.model)})
+    return assess(arena, survey, protocol, {VETERAN: protocol.enlist(veteran.model)}, tell)

@@ -92,8 +92,9 @@ class Search:
 
     def _settle(self, candidates: list[Candidate]) -> Candidate | None:
         """Leaves those of `candidates` that may be within the budget, the most promising first."""
-        self._workers.map(lambda candidate: self._meet(candidate, self._scripted), candidates)
-        self._workers.map(self._meet_one, candidates)
+        with self._workers.observer.part("candidates") as tell:
+            for done, _ in enumerate(self._workers.each(self._screen, candidates), 1):
+                tell(f"{done} of {len(candidates)} tried")
         for _ in range(TRAININGS // _AT_ONCE):
             leading = self._leading(candidates)
             leader = self._leader(candidates)
@@ -130,6 +131,10 @@ class Search:
         wins = self._protocol.selection_wins(candidate.arena, attacker)
         candidate.wins = max(candidate.wins, wins)
 
+    def _screen(self, candidate: Candidate) -> None:
+        self._meet(candidate, self._scripted)
+        self._meet_one(candidate)
+
     def _meet_one(self, candidate: Candidate) -> None:
         if candidate.met < len(self.veterans):
             self._meet(candidate, self.veterans[candidate.met])
@@ -152,5 +157,6 @@ class Search:
     def _train(self, candidate: Candidate) -> Attacker:
         arena, protocol = candidate.arena, self._protocol
         candidate.trained = True
-        [model], _ = learn_afresh(arena, protocol.learner(arena), protocol.heed)
+        with self._workers.observer.part("attacker") as tell:
+            [model], _ = learn_afresh(arena, protocol.learner(arena), protocol.heed, tell=tell)
         return Attacker(model)
