@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from netsecgame.attack.vocabulary import ConceptState as ConceptState
     from netsecgame.envs.parallel import parallel_env as parallel_env
     from netsecgame.errors import InputError as InputError
+    from netsecgame.experiments.checking import check_scenario as check_scenario
+    from netsecgame.experiments.detection import jobs as detect  # noqa: F401
     from netsecgame.experiments.detection.parsing import parse_logs as parse_logs
     from netsecgame.experiments.evaluation.evaluate import evaluate as evaluate
     from netsecgame.experiments.hardening.harden import harden as harden
@@ -21,8 +23,10 @@ if TYPE_CHECKING:
     from netsecgame.experiments.own_agent import track as track
     from netsecgame.experiments.own_agent import valid_actions as valid_actions
     from netsecgame.experiments.study.study import study as study
+    from netsecgame.experiments.sweep.seeds import over_seeds as over_seeds
     from netsecgame.experiments.sweep.sweep import sweep as sweep
     from netsecgame.experiments.training import train as train
+    from netsecgame.fusion import alerts as alerts
     from netsecgame.game.api import Game as Game
     from netsecgame.game_components import IP as IP
     from netsecgame.game_components import Action as Action
@@ -57,10 +61,12 @@ _NAMES = {
     "attack.vocabulary": "ConceptState",
     "envs.parallel": "parallel_env",
     "errors": "InputError",
+    "experiments.checking": "check_scenario",
     "experiments.detection.parsing": "parse_logs",
     "experiments.evaluation.evaluate": "evaluate",
     "experiments.hardening.harden": "harden",
     "experiments.study.study": "study",
+    "experiments.sweep.seeds": "over_seeds",
     "experiments.sweep.sweep": "sweep",
     "experiments.own_agent": "Table concept_state track valid_actions",
     "experiments.training": "train",
@@ -74,6 +80,7 @@ _NAMES = {
     "observation_from_str observation_to_str read_trajectories_from_jsonl state_as_ordered_string "
     "store_trajectories_to_jsonl",
 }
+_MODULES = {"alerts": "fusion.alerts", "detect": "experiments.detection.jobs", "fusion": "fusion"}
 _HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
 __all__ = list(_HOMES)
 
@@ -81,9 +88,13 @@ register_when_imported()
 
 
 def __getattr__(name: str) -> Any:
-    if name == "fusion":
-        return importlib.import_module("netsecgame.fusion")
+    if name in _MODULES:
+        return importlib.import_module(f"netsecgame.{_MODULES[name]}")
     if name not in _HOMES:
         raise AttributeError(f"module 'netsecgame' has no attribute {name!r}")
     globals()[name] = getattr(importlib.import_module(f"netsecgame.{_HOMES[name]}"), name)
     return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return [*_HOMES, *_MODULES]

@@ -66,6 +66,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _run(arguments: Sequence[str], prog: str, about: str, commands: Mapping[str, str]) -> int:
     """Run one of `commands`. Each is a module or an object in its group's, and may be a group."""
     name, *rest = arguments or ["--help"]
+    if name == "help":
+        return _run([*rest, "--help"], prog, about, commands)
     if name in ("-h", "--help"):
         print(f"usage: {prog} COMMAND [--help]\n\n{about}\n")
         print(*(f"  {command:10}{purpose}" for command, purpose in commands.items()), sep="\n")

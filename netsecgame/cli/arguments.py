@@ -1,11 +1,24 @@
 """Argument parsing that is the same in every command."""
 
 import argparse
+import difflib
 import re
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
-from netsecgame.errors import InputError, suggest
+from netsecgame.errors import InputError
 
+Value = TypeVar("Value")
+
+# What people type, and the flags that do that job in one command or another.
+_MEANT = {
+    "model file resume load checkpoint": "previous_model model file attackers model_out",
+    "out output o save": "out model_out csv card_out report",
+    "card": "card_out",
+    "jobs n_jobs j cores": "workers",
+    "force f": "overwrite",
+    "epsilon": "epsilon_start",
+    "lr learning_rate": "alpha",
+}
 _TRUTH = dict.fromkeys(("true", "yes", "1"), True) | dict.fromkeys(("false", "no", "0"), False)
 
 
@@ -36,6 +49,27 @@ def given(options: argparse.Namespace) -> dict[str, Any]:
     return {name: v for name, v in vars(options).items() if v is not None and name != "json"}
 
 
+def one_of(word: Value | None, flag: Value | None, plural: str) -> Value | None:
+    """For what may be given with its flag or without."""
+    if word is not None and flag is not None:
+        raise InputError(f"two {plural} are named; drop one")
+    return flag if word is None else word
+
+
+class _Store(argparse.Action):
+    """Keeps a flag's value. A list that is given again grows, so that none of it is lost."""
+
+    def __call__(
+        self, _: argparse.ArgumentParser, options: argparse.Namespace, value: Any, flag: Any = None
+    ) -> None:
+        earlier = getattr(options, self.dest)
+        if flag and "," in str(self.metavar):
+            value = ",".join(value) if self.nargs == "+" else value
+            if earlier is not self.default:
+                value = f"{earlier},{value}" if isinstance(value, str) else earlier + value
+        setattr(options, self.dest, value)
+
+
 class Parser(argparse.ArgumentParser):
     """Adds `--json`, and turns mistakes into one line."""
 
@@ -43,12 +77,21 @@ class Parser(argparse.ArgumentParser):
         super().__init__(prog, f"{prog} [options]", description, allow_abbrev=False)
         # argparse would take the value in `--reward_detection -1e3` for a flag.
         self._negative_number_matcher = re.compile(r"-\.?\d")
+        self.register("action", None, _Store)
         self.add_argument("--json", action="store_true", help="print one JSON object")
 
-    def add_tracking_uri(self) -> None:
-        self.add_argument(
-            "--tracking_uri", metavar="URI", help="MLflow's store, or `none` (sqlite:///mlflow.db)"
-        )
+    def add_overwrite(self, flags: str) -> None:
+        self.add_argument("--overwrite", **SWITCH, help=f"let {flags} replace a file")
+
+    def add_tracking_uri(self, group: "argparse._ArgumentGroup | None" = None) -> None:
+        words = "MLflow's store, or `none` (sqlite:///mlflow.db)"
+        (group or self).add_argument("--tracking_uri", metavar="URI", help=words)
+
+    def add_tracking(self) -> "argparse._ArgumentGroup":
+        group = self.add_argument_group("MLflow")
+        self.add_tracking_uri(group)
+        group.add_argument("--experiment_name", metavar="NAME", help="where in it (netsecgame)")
+        return group
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message.removeprefix('argument ')}; see `{self.prog} --help`")
@@ -57,9 +100,15 @@ class Parser(argparse.ArgumentParser):
         options, unknown = self.parse_known_intermixed_args(arguments)
         if unknown and unknown[0].startswith("-"):
             flag = unknown[0].partition("=")[0]
-            cure = suggest(flag, self._option_string_actions)
-            cure = cure if cure.endswith("?") else f"see `{self.prog} --help`"
-            raise InputError(f"unknown flag {flag}; {cure}")
+            raise InputError(f"unknown flag {flag}; {self._cure(flag)}")
         if unknown:
             self.error(f"unexpected {unknown[0]!r}")
         return options
+
+    def _cure(self, flag: str) -> str:
+        """Dashes are left out of the comparison, where they would make any two flags look alike."""
+        word = flag.lstrip("-").casefold().replace("-", "_")
+        own = [each[2:] for each in self._option_string_actions if each.startswith("--")]
+        meant = [m for typed in _MEANT if word in typed.split() for m in _MEANT[typed].split()]
+        near = [m for m in meant if m in own] or difflib.get_close_matches(word, own, cutoff=0.7)
+        return f"did you mean '--{near[0]}'?" if near else f"see `{self.prog} --help`"

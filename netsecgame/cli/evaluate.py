@@ -4,30 +4,30 @@ import argparse
 
 from netsecgame.attack.settings import DEFENDERS
 from netsecgame.cli import output
-from netsecgame.cli.arguments import SWITCH, Parser, given
+from netsecgame.cli.arguments import Parser, given
 from netsecgame.experiments.evaluation.options import DEFAULT_FALSE_ALARM_BUDGET, Options
 
 
 def add_arguments(parser: Parser) -> None:
     add = parser.add_argument
     add("--scenario", metavar="NAME|FILE", help="see `nsg scenario list` (enterprise)")
-    add("--defenders", "--defender", metavar="A,B", help=f"{DEFENDERS} (15 of these)")
-    add("--attackers", metavar="A,B", help="saved models, or policies as file.py:name, to play too")
+    add("--defenders", "--defender", nargs="+", metavar="A,B", help=f"{DEFENDERS} (15 of these)")
+    add("--attackers", nargs="+", metavar="A,B", help="saved models or file.py:name, to play too")
     add_options(parser, Options, f"({DEFAULT_FALSE_ALARM_BUDGET:g})")
     add("--report", metavar="FILE.html", help="write a page with plots and replays")
     add("--figure", metavar="FILE", help="write the trade-off plot, as .svg, .pdf or .png")
     add("--csv", metavar="FILE", help="write every figure, one to a row")
     add("--model_dir", metavar="FOLDER", help="where the learners get a new folder (models)")
-    add("--overwrite", **SWITCH, help="let --report, --figure and --csv replace a file")
+    parser.add_overwrite("--report, --figure and --csv")
 
 
 def add_options(parser: Parser, options: type[Options], default_budget: str) -> None:
     for name, field in options.model_fields.items():
         default = f" ({field.default})" if field.default is not None else ""
         default = f" {default_budget}" if name == "false_alarm_budget" else default
-        metavar = "NAME" if field.annotation is str else "N"
-        parser.add_argument(f"--{name}", metavar=metavar, help=f"{field.description}{default}")
-    parser.add_tracking_uri()
+        if name != "experiment_name":
+            parser.add_argument(f"--{name}", metavar="N", help=f"{field.description}{default}")
+    parser.add_tracking()
 
 
 def run(options: argparse.Namespace) -> int:

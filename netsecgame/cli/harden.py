@@ -5,7 +5,7 @@ import shlex
 from typing import TYPE_CHECKING
 
 from netsecgame.cli import output
-from netsecgame.cli.arguments import SWITCH, Parser, given
+from netsecgame.cli.arguments import Parser, given
 from netsecgame.cli.evaluate import add_options
 from netsecgame.cli.output import print_route, print_run, print_table, say, text
 from netsecgame.experiments.evaluation.options import DEFAULT_FALSE_ALARM_BUDGET, HardeningOptions
@@ -19,7 +19,7 @@ def add_arguments(parser: Parser) -> None:
     add("--scenario", metavar="NAME|FILE", help="one with a `catalogue` of sensors (enterprise)")
     add("--defender", metavar="NAME", help="the strategy that reads the sensors (kappa)")
     add("--out", metavar="FILE", help="the new scenario (a new file, SCENARIO-hardened.yaml)")
-    add("--overwrite", **SWITCH, help="let --out replace a file")
+    parser.add_overwrite("--out")
     default_budget = f"({DEFAULT_FALSE_ALARM_BUDGET:g}, or twice today's if that is more)"
     add_options(parser, HardeningOptions, default_budget)
 

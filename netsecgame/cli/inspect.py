@@ -12,7 +12,7 @@ from netsecgame.attack.model import Model, RouteStep
 from netsecgame.attack.model_file import MODEL_FOLDER, load_model
 from netsecgame.attack.original_tables import is_pickle
 from netsecgame.cli import original_table, output
-from netsecgame.cli.arguments import SWITCH, Parser, natural
+from netsecgame.cli.arguments import SWITCH, Parser, natural, one_of
 from netsecgame.cli.output import say, text
 from netsecgame.errors import InputError
 from netsecgame.experiments import inspection
@@ -23,8 +23,11 @@ DEFAULT_STATES = 3
 
 
 def add_arguments(parser: Parser) -> None:
+    parser.usage = f"{parser.prog} [FILE] [options]"
     add = parser.add_argument
-    add("--file", type=Path, help="a model, or a pickle of the original (the newest in models/)")
+    words = "a model, or a pickle of the original (the newest in models/)"
+    add("model", nargs="?", type=Path, metavar="FILE", help=words)
+    add("--file", "--model", type=Path, help="the same, as a flag")
     add("--state_id", type=natural, metavar="N", help="show this state")
     add("--last_state_id", type=natural, metavar="N", help="and those up to this one")
     add("--most_visited", type=natural, metavar="N", help=f"show N states ({DEFAULT_STATES})")
@@ -33,11 +36,11 @@ def add_arguments(parser: Parser) -> None:
     add("--filter", default="", metavar="TEXT", help="keep states and actions that say this")
     add("--since", type=Path, metavar="FILE", help="show what changed since this older model")
     add("--csv", type=Path, metavar="FILE", help="write the chosen states, or else all, to CSV")
-    add("--overwrite", **SWITCH, help="let --csv replace a file")
+    parser.add_overwrite("--csv")
 
 
 def run(options: argparse.Namespace) -> int:
-    path = options.file or _newest_model()
+    path = one_of(options.model, options.file, "models") or _newest_model()
     if is_pickle(path):
         return original_table.show(path, options)
     model = load_model(path)

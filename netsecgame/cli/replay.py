@@ -9,7 +9,7 @@ from rich.padding import Padding
 from rich.text import Text
 
 from netsecgame.cli import output
-from netsecgame.cli.arguments import SWITCH, Parser, natural
+from netsecgame.cli.arguments import Parser, natural
 from netsecgame.cli.output import say, text
 from netsecgame.experiments.replay.reading import newest_log, read_episode
 from netsecgame.experiments.replay.story import Frame, Story, Watched, tell
@@ -28,8 +28,8 @@ def add_arguments(parser: Parser) -> None:
     add("log", nargs="?", type=Path, metavar="LOG", help="an action log (the newest in logs/)")
     add("--episode", type=natural, metavar="N", help="show this episode (the log's first)")
     add("--from_step", type=natural, default=1, metavar="N", help="begin at this step (1)")
-    add("--report", type=Path, metavar="FILE", help="write the episode as an HTML page")
-    add("--overwrite", **SWITCH, help="let --report replace a file")
+    add("--report", type=Path, metavar="FILE.html", help="write the episode as an HTML page")
+    parser.add_overwrite("--report")
 
 
 def run(options: argparse.Namespace) -> int:

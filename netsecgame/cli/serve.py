@@ -21,8 +21,15 @@ def add_arguments(parser: Parser) -> None:
         default="enterprise",
         help="a task file of the original, or a scenario (enterprise)",
     )
-    add("-gh", "--game_host", metavar="ADDRESS", default="127.0.0.1", help="(127.0.0.1)")
-    add("-gp", "--game_port", **_NUMBER, default=9000, help="0 picks a free one (9000)")
+    add(
+        "-gh",
+        "--game_host",
+        "--host",
+        metavar="ADDRESS",
+        default="127.0.0.1",
+        help="where to listen (127.0.0.1)",
+    )
+    add("-gp", "--game_port", "--port", **_NUMBER, default=9000, help="0 picks a free one (9000)")
     add(
         "-s",
         "--seed",

@@ -27,14 +27,14 @@ def add_arguments(parser: Parser) -> None:
     own = f"{CUSTOM}: varies the parameter that you list"
     add("name", nargs="?", metavar="NAME", help=f"{named}; {own}; or several, as A,B ({ALL})")
     for name, field in Options.model_fields.items():
-        metavar = "NAME" if field.annotation is str else "N"
-        add(f"--{name}", metavar=metavar, help=f"{field.description} ({field.default})")
+        if name != "experiment_name":
+            add(f"--{name}", metavar="N", help=f"{field.description} ({field.default})")
     add("--sampled", **SWITCH, help="sample runs even where exact sums are possible")
     add("--rules", metavar="A,B", help=f"to show: {', '.join(RULES)} or {ALL} (five of these)")
     add("--csv", metavar="FILE", help="write a row for each point and rule")
     add("--figure", metavar="FILE", help="write the plots, as .svg, .pdf or .png")
-    add("--overwrite", **SWITCH, help="let --csv and --figure replace a file")
-    parser.add_tracking_uri()
+    parser.add_overwrite("--csv and --figure")
+    parser.add_tracking()
     group = parser.add_argument_group(
         "the configuration",
         "A list, A,B, replaces the points of the parameter that is varied. Counts, ranks and the "

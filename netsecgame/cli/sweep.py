@@ -54,8 +54,7 @@ def add_arguments(parser: Parser) -> None:
     add("--overwrite", **SWITCH, help="replace another grid's tables and figures")
     add("--workers", metavar="N", help="local cores to use (all)")
     add("--scheduler", metavar="ADDRESS", help="use a Dask cluster, as in tcp://HOST:8786")
-    add("--experiment_name", metavar="NAME", help="the MLflow experiment (netsecgame)")
-    parser.add_tracking_uri()
+    parser.add_tracking()
 
 
 def run(options: argparse.Namespace) -> int:

@@ -16,14 +16,11 @@ _GROUPS = {
     ),
     "tests": ("test_each", "test_for", "early_stop_threshold"),
     "files": ("store_models_every",),
-    "MLflow": ("experiment_name", "experiment_id"),
 }
 _WORDS = {
     "defender": "NAME",
     "objective": "reward|win",
     "update": "backward|onward|textbook",
-    "experiment_name": "NAME",
-    "experiment_id": "LABEL",
 }
 
 
@@ -49,7 +46,8 @@ def add_arguments(parser: Parser) -> None:
     files("--overwrite", **SWITCH, help="let --model_out replace a file")
     files("--store_actions", **SWITCH, help="log every step as JSON; some 3 kB a step")
     files("--logdir", metavar="FOLDER", default="logs", help="where that log goes (logs)")
-    parser.add_tracking_uri()
+    label = Settings.model_fields["experiment_id"].description
+    parser.add_tracking().add_argument("--experiment_id", metavar="LABEL", help=label)
     for title, names in _GROUPS.items():
         for name in names:
             field = Settings.model_fields[name]

@@ -16,7 +16,9 @@ HOST = "127.0.0.1"
 
 def add_arguments(parser: Parser) -> None:
     parser.add_argument("--tracking_uri", metavar="URI", help=f"the store ({store.DEFAULT_URI})")
-    parser.add_argument("--port", type=natural, default=5000, metavar="N", help="(5000)")
+    parser.add_argument(
+        "--port", type=natural, default=5000, metavar="N", help="where to listen (5000)"
+    )
 
 
 def run(options: argparse.Namespace) -> int:

@@ -1,13 +1,15 @@
 """What `nsg evaluate` prints when it is done."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from rich.text import Text
 
-from netsecgame.cli.output import print_route, print_run, print_table, say, text
+from netsecgame.cli.output import console, print_route, print_run, print_table, say, text
 from netsecgame.experiments.evaluation.results import INSIDER, Assessment, Evaluation
 from netsecgame.primitives.intervals import Estimate
+
+_HARDLY_HOLDS = 95  # percent of games lost
 
 
 def print_evaluation(evaluation: Evaluation) -> None:
@@ -59,15 +61,32 @@ def with_interval(figure: Estimate, style: str = "") -> Text:
 
 
 def print_wins(title: str, names: Sequence[Text], assessments: Sequence[Assessment]) -> None:
-    rows = [
-        [name]
-        + [
-            with_interval(attempt.wins, "bold" if attacker == each.strongest else "")
-            for attacker, attempt in each.attempts.items()
+    room = console().width - max(len(title), *(name.cell_len for name in names))
+    for number, attackers in enumerate(_side_by_side(assessments[0].attempts, room)):
+        rows = [
+            [name, *(_wins(each, attacker) for attacker in attackers)]
+            for name, each in zip(names, assessments, strict=True)
         ]
-        for name, each in zip(names, assessments, strict=True)
-    ]
-    print_table([title, *assessments[0].attempts], rows)
+        if number:
+            say()
+        print_table([title, *attackers], rows)
+
+
+def _wins(each: Assessment, attacker: str) -> Text:
+    return with_interval(each.attempts[attacker].wins, "bold" if attacker == each.strongest else "")
+
+
+def _side_by_side(headings: Iterable[str], room: int) -> list[list[str]]:
+    """As many in each table as fit, since a number that is folded cannot be read."""
+    tables, used = list[list[str]](), room
+    for heading in headings:
+        width = max(text(heading).cell_len, len("100.0 ±10.0")) + 2
+        if used + width > room:
+            tables.append([])
+            used = 0
+        tables[-1].append(heading)
+        used += width
+    return tables
 
 
 def _print_recommendation(evaluation: Evaluation) -> None:
@@ -88,6 +107,9 @@ def _print_recommendation(evaluation: Evaluation) -> None:
             f"{event} {recall[event].value:.2f}" for event in sorted(recall, key=recall.__getitem__)
         )
         say(f"Its recall: {', '.join(figures)}.")
+    if best.wins.value > _HARDLY_HOLDS:
+        advice = "`nsg scenario check` lists the blind spots, and `nsg harden` adds sensors"
+        say(text(f"So none of those within the budget holds: {advice}.", "yellow"))
     say()
     print_route(f"How it is beaten ({best.strongest})", best.attempts[best.strongest].route)
     say()

@@ -13,7 +13,7 @@ from netsecgame.attack.arena import Arena, pool_of
 from netsecgame.attack.model import Model, StoredScenario
 from netsecgame.attack.model_file import MODEL_FOLDER, check_storable, load_model
 from netsecgame.attack.settings import Settings, choose_settings
-from netsecgame.defense.names import is_built_in
+from netsecgame.defense.names import DefenderSource, find_strategy, is_built_in
 from netsecgame.errors import InputError
 from netsecgame.experiments import remote_job
 from netsecgame.experiments.changes import changes, overlap_notices
@@ -29,6 +29,7 @@ from netsecgame.scenario.loading import (
     pool_name,
 )
 from netsecgame.scenario.model import Scenario
+from netsecgame.user_code import names_code
 
 TESTING_EPISODES = 10_000
 _MOST_NOTICES = 3  # about the networks of a pool
@@ -84,11 +85,16 @@ def prepare(
     defaults = {"episodes": TESTING_EPISODES} if testing else {}
     if remote:
         defaults = remote_job.defaults(testing, fresh=previous is None)
+    code = given.get("defender")
+    strategy = None if isinstance(code, str | None) else find_strategy(code)
+    given = {**given, "defender": strategy.name} if strategy else given
     settings = choose_settings({**defaults, **given}, previous.settings if previous else None)
     if not (remote or "defender" in given or is_built_in(settings.defender)):
+        cure = f"if you trust it, add --defender {shlex.quote(settings.defender)}"
+        if not names_code(settings.defender):
+            cure = f"give {settings.defender} again as `defender`, or name another with --defender"
         raise InputError(
-            f"{previous_model}: its defender is code, which a model never starts; "
-            f"if you trust it, add --defender {shlex.quote(settings.defender)}"
+            f"{previous_model}: its defender is code, which a model never starts; {cure}"
         )
     if remote:
         remote_job.check_flags(given, stores_actions=actions_folder is not None)
@@ -98,12 +104,16 @@ def prepare(
         )
         arenas, model = list[Arena](), remote_job.model_for(remote, task, settings, previous)
     else:
-        arenas, model = _local_game(scenario, settings, given, previous)
+        arenas, model = _local_game(
+            scenario, strategy or settings.defender, settings, given, previous
+        )
 
     notices = list(_check_testing(settings, {**given, "model_out": model_out}) if testing else ())
     notices += _pool_notices(arenas)
     if previous and testing:
         notices += overlap_notices(previous, model)
+    if previous and previous.learner and not testing:
+        notices.append(f"{previous.learner} made this table; the built-in learner goes on with it")
     if previous and not testing and settings.epsilon_start != previous.settings.epsilon_start:
         model.restarted_at = model.episodes
         notices.append(f"epsilon_start changed: exploring anew from {settings.epsilon_start}")
@@ -128,13 +138,17 @@ def prepare(
 
 
 def _local_game(
-    source: PoolSource | None, settings: Settings, given: Mapping[str, Any], previous: Model | None
+    source: PoolSource | None,
+    defender: DefenderSource,
+    settings: Settings,
+    given: Mapping[str, Any],
+    previous: Model | None,
 ) -> tuple[list[Arena], Model]:
     name, scenarios = _choose_scenarios(source, previous)
     # A task's own defender plays, unless the model has met that task under another.
     own = scenarios[0].spec.defender
     overruled = "defender" in given or (previous and previous.scenario.get("defender") == own)
-    arenas = pool_of(scenarios, own if own and source and not overruled else settings.defender)
+    arenas = pool_of(scenarios, own if own and source and not overruled else defender)
     settings = settings.model_copy(
         update={
             "defender": arenas[0].defender.strategy.name,

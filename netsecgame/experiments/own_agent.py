@@ -1,6 +1,7 @@
 """For users' own tabular learners: concept states, valid actions, a table to save, and a run."""
 
 import contextlib
+import dataclasses
 import logging
 import math
 import operator
@@ -77,6 +78,11 @@ class Table:
         row.values[entry[1]] = value
         row.updates[entry[1]] += 1
 
+    def as_model(self) -> Model:
+        """A copy of the table as it is now."""
+        table = self._as_arrays()
+        return dataclasses.replace(self._model, table=table, steps=int(table.updates.sum()))
+
     def save(
         self, path: PathLike, episodes: int, overwrite: bool = False, run: Tracker | None = None
     ) -> Path:
@@ -84,9 +90,8 @@ class Table:
 
         Returns where: beside `path`, if that exists and is not to be overwritten.
         """
-        model = self._model
-        model.table, model.episodes = self._as_arrays(), operator.index(episodes)
-        model.steps = int(model.table.updates.sum())
+        model = self.as_model()
+        model.episodes = operator.index(episodes)
         model.route = typical_route(self._arenas, model)
         if run:
             run.await_run(threading.Event())

@@ -14,7 +14,7 @@ from netsecgame.attack.model import Model
 from netsecgame.attack.model_file import save_model
 from netsecgame.attack.scores import Score
 from netsecgame.attack.table import QTable
-from netsecgame.defense.names import is_built_in
+from netsecgame.defense.names import DefenderSource, is_built_in
 from netsecgame.errors import InputError, StoppedError, printable
 from netsecgame.experiments.action_log import ActionLog
 from netsecgame.experiments.destinations import PathLike
@@ -152,11 +152,13 @@ class _Run:
     def _restart(self, old: Model) -> None:
         """Keep the values, but believe them only as far as their policy still wins."""
         # Code that only the model names is never run; with no defender, the trust errs low.
-        named = old.settings.defender == self.settings.defender and not self.job.remote
-        runnable = named or is_built_in(old.settings.defender)
+        defender: DefenderSource = "none"
+        if old.settings.defender == self.settings.defender and not self.job.remote:
+            defender = self.job.arenas[0].defender.strategy
+        elif is_built_in(old.settings.defender):
+            defender = old.settings.defender
         old_arenas = self.job.arenas
         if old.knows_its_world:
-            defender = old.settings.defender if runnable else "none"
             old_arenas = pool_of(stored_scenarios(old), defender)
         then, now = (
             fmean(

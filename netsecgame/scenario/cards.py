@@ -48,6 +48,9 @@ def _with_rates(sensor: Node, path: tuple[str, str], files: list[str], find: Fin
         return sensor
     if not (named := sensor.child("card")):
         raise sensor.error((*path, next(iter(own))), "goes with `card`; add that, or remove this")
+    if not sensor.child("units_per_step"):
+        cure = "add how many harmless frames or connections a host shows this sensor in a step"
+        raise sensor.error((*path, "units_per_step"), f"missing; {cure}")
     use = checked(Node(own, sensor.file, sensor.line), CardUse, 1)
     try:
         rates = _rates(use, find(use.card, Path(named.file).parent))

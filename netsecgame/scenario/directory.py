@@ -93,6 +93,7 @@ class Directory:
     def service(self, key: str, path: Field) -> int:
         if fold(key) not in self._service_keys:
             cure = suggest(key, self.spec.services)
+            cure += "" if self.spec.services else ", so add it there, or `extends: parts/services`"
             raise self.error(path, f"{key!r} is not listed under `services`; {cure}")
         return self._service_keys[fold(key)]
 

@@ -196,6 +196,7 @@ def _detects(directory: Directory) -> dict[str, tuple[str, ...]]:
         for index, event in enumerate(sensor.detects):
             if fold(event) not in spelling:
                 problem = f"unknown event {event!r}; {suggest(event, spelling.values())}"
+                problem += "" if spelling else ", so add it to `events`, or `extends: parts/events`"
                 raise directory.error(("sensors", name, "detects", index), problem)
     return {
         name: tuple(dict.fromkeys(spelling[fold(event)] for event in sensor.detects))

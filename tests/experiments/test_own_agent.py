@@ -1,3 +1,4 @@
+import re
 import runpy
 import sys
 from pathlib import Path
@@ -18,7 +19,7 @@ def test_the_sarsa_example_makes_a_model_that_is_inspected_evaluated_and_tracked
     uri = f"sqlite:///{Path('runs.db').resolve()}"
     monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
     monkeypatch.setattr(sys, "argv", ["sarsa.py", "two_networks_tiny"])
-    runpy.run_path(str(ROOT / "agents/sarsa.py"))
+    runpy.run_path(str(ROOT / "agents/sarsa.py"), run_name="__main__")
     monkeypatch.setenv("MLFLOW_TRACKING_URI", "none")
     assert "30,000 episodes on two_networks_tiny against kappa (SARSA)" in nsg(
         "inspect", "--file", "sarsa.npz", "--route"
@@ -117,3 +118,47 @@ def test_a_policy_may_remember_use_chance_and_see_hosts(nsg):
 def test_a_bad_policy_gets_one_line(nsg, code, problem):
     Path("mine.py").write_text(code)
     assert problem in nsg.error("evaluate", "--attackers", "mine.py:f", "--defenders", "none")
+
+
+def test_tables_and_models_play_without_files_under_the_names_given():
+    trained, table = train("two_networks_tiny", episodes=2_000), Table("mine", "two_networks_tiny")
+    attackers = {"file": trained.path, "result": trained, "model": trained.model, "empty": table}
+    found = evaluate("two_networks_tiny", defenders="kappa", attackers=attackers, **QUICK)
+    assert len({found.wins("kappa", name) for name in ("file", "result", "model")}) == 1
+    assert found.wins("kappa", "empty") == found.wins("kappa", "random")
+    assert found.wins("kappa", "empty") != found.wins("kappa", "file")
+    assert found.wins("kappa") == found.assessments[0].wins
+    with pytest.raises(InputError, match="did you mean 'empty'"):
+        found.wins("kappa", "emty")
+    with pytest.raises(InputError, match="learner always plays"):
+        evaluate(attackers={"learner": table})
+
+
+def test_many_attackers_leave_every_figure_whole(nsg):
+    table = Table("mine", "two_networks_tiny")
+    paths = [table.save(f"runs/seed-{seed}/mine.npz", 0) for seed in range(10)]
+    flags = ("--scenario", "two_networks_tiny", "--episodes", 10, "--games", 100)
+    out = nsg("evaluate", *flags, "--defenders", "none", "--attackers", *paths)
+    wins = out[: out.index("strongest")]
+    assert all(str(path) in wins for path in paths)
+    assert len(re.findall(r"\d\.\d ±\d+\.\d", wins)) == 14
+    assert "none of those within the budget holds" in out
+
+
+def test_training_on_with_another_learners_table_is_announced(nsg):
+    Table("SARSA", "two_networks_tiny").save("m.npz", 5)
+    nsg("train", "--previous_model", "m.npz", "--episodes", 5)
+    assert "SARSA made this table; the built-in learner goes on" in nsg.err
+
+
+def test_training_takes_a_function_as_its_defender_and_resumes_with_it():
+    def pairs(reports):
+        return len(reports) >= 2
+
+    own, vote = (train("two_networks_tiny", defender=d, episodes=500) for d in (pairs, "vote:2"))
+    assert own.model.settings.defender == "python:pairs"
+    assert own.test.counts == vote.test.counts
+    with pytest.raises(InputError, match="give python:pairs again"):
+        train(previous_model=own.path)
+    moved = train("two_networks", previous_model=own.path, defender=pairs, episodes=5)
+    assert moved.model.episodes == 505

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from netsecgame.cli import output
 from netsecgame.cli.alerts import shared
-from netsecgame.cli.arguments import SWITCH, Parser
+from netsecgame.cli.arguments import Parser
 from netsecgame.cli.output import say, text
 from netsecgame.files import check_output, save
 from netsecgame.fusion.alerts import load_model
@@ -17,7 +17,12 @@ from netsecgame.scenario.measured import with_sensors
 def add_arguments(parser: Parser) -> None:
     add = parser.add_argument
     add("--model", type=Path, required=True, metavar="YAML", help="the alert model")
-    add("--scenario", default=DEFAULT_SCENARIO, metavar="NAME|FILE", help=f"({DEFAULT_SCENARIO})")
+    add(
+        "--scenario",
+        default=DEFAULT_SCENARIO,
+        metavar="NAME|FILE",
+        help=f"the one to add them to ({DEFAULT_SCENARIO})",
+    )
     add(
         "--events",
         type=shared.pairs,
@@ -27,7 +32,7 @@ def add_arguments(parser: Parser) -> None:
     )
     add("--covers", default="all_local", metavar="HOSTS", help="where to put them (all_local)")
     add("--out", type=Path, required=True, metavar="YAML", help="the new scenario")
-    add("--overwrite", **SWITCH, help="let --out replace a file")
+    parser.add_overwrite("--out")
 
 
 def run(options: argparse.Namespace) -> int:

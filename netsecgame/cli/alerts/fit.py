@@ -20,7 +20,13 @@ _MODEL = Path("alert-model.yaml")
 
 def add_arguments(parser: Parser) -> None:
     add = parser.add_argument
-    add("--model_out", type=Path, default=_MODEL, metavar="YAML", help=f"({_MODEL})")
+    add(
+        "--model_out",
+        type=Path,
+        default=_MODEL,
+        metavar="YAML",
+        help=f"where to save the model ({_MODEL})",
+    )
     add(
         "--window", type=natural, default=WINDOW, metavar="SECONDS", help=f"pool so long ({WINDOW})"
     )
@@ -38,7 +44,7 @@ def add_arguments(parser: Parser) -> None:
         metavar="A,B",
         help="learn nothing from windows that have only these",
     )
-    shared.add_reading(parser)
+    shared.add_reading(parser, "--model_out")
 
 
 def run(options: argparse.Namespace) -> int:

@@ -17,7 +17,7 @@ from netsecgame.tables.writing import csv_parts, records
 
 def add_arguments(parser: Parser) -> None:
     add = parser.add_argument
-    add("--model", type=Path, metavar="YAML", help="(the starter model)")
+    add("--model", type=Path, metavar="YAML", help="the model to use (the starter)")
     add("--window", type=natural, metavar="SECONDS", help="pool so long (the model's)")
     add("--margin", type=natural, metavar="N", help="alarm from this margin up (the model's)")
     add("--top", type=natural, default=10, metavar="N", help="show so many of each list (10)")
@@ -34,6 +34,8 @@ def run(options: argparse.Namespace) -> int:
     if options.model and fused.window != model.window:
         alerts.notes.append(f"{options.model}: its ranks are for windows of {model.window} s")
     path = options.out and str(save(options.out, csv_parts(fused.incidents), options.overwrite))
+    if not options.model:
+        alerts.notes.append("the starter model's ranks are illustrative; give your own as --model")
     shared.print_notes(alerts.notes)
     if options.json:
         output.print_json(shared.account(alerts) | _as_dict(fused) | {"out": path})

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from netsecgame.cli import output
-from netsecgame.cli.arguments import SWITCH, Parser, natural
+from netsecgame.cli.arguments import Parser, natural
 from netsecgame.cli.output import counted
 from netsecgame.cli.progress import busy
 from netsecgame.fusion.alerts import Alerts, read_alerts
@@ -25,10 +25,10 @@ def pairs(text: str) -> list[tuple[str, str]]:
     return [(left.strip(), right.strip()) for left, _, right in parts]
 
 
-def add_reading(parser: Parser) -> None:
+def add_reading(parser: Parser, written: str = "--out") -> None:
     parser.usage = f"{parser.prog} FILE... [options]"
     parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="may be compressed")
-    parser.add_argument("--overwrite", **SWITCH, help="replace the file to write")
+    parser.add_overwrite(written)
     add = parser.add_argument_group("what files leave open").add_argument
     add("--year", type=natural, metavar="N", help="of the first alert that has none")
     add("--timezone", metavar="ZONE", help="of times that have none, as Europe/Prague (UTC)")

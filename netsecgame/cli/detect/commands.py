@@ -28,7 +28,7 @@ class Command:
 
     def add_arguments(self, parser: Parser) -> None:
         self.add_flags(parser, self.kind)
-        parser.add_argument("--overwrite", **SWITCH, help="replace the files to write")
+        parser.add_overwrite("what it writes")
 
     def run(self, options: argparse.Namespace) -> int:
         from netsecgame.cli import output
@@ -78,8 +78,7 @@ def add_reporting(parser: Parser, source: bool = True) -> None:
     if source:
         add("--source", metavar="TEXT", help="what the card says of the data (the files' names)")
     add("--figure", metavar="FILE", help="write the precision-recall plot, as .svg, .pdf or .png")
-    add("--experiment_name", metavar="NAME", help="the MLflow experiment (netsecgame)")
-    parser.add_tracking_uri()
+    parser.add_tracking()
 
 
 def _demo_flags(parser: Parser, kind: Kind) -> None:
@@ -90,7 +89,9 @@ def _demo_flags(parser: Parser, kind: Kind) -> None:
 
 def _fit_flags(parser: Parser, kind: Kind) -> None:
     add_files(parser)
-    parser.add_argument("--model_out", metavar="FILE", help=f"({kind.default_model})")
+    parser.add_argument(
+        "--model_out", metavar="FILE", help=f"where to save the model ({kind.default_model})"
+    )
     add_fields(parser, kind.fitting)
     add_reporting(parser)
 
@@ -107,5 +108,5 @@ def _score_flags(parser: Parser, kind: Kind) -> None:
 
 def _judging_flags(parser: Parser, kind: Kind, but: Collection[str]) -> None:
     add_files(parser)
-    parser.add_argument("--model", metavar="FILE", help=f"({kind.default_model})")
+    parser.add_argument("--model", metavar="FILE", help=f"the model to use ({kind.default_model})")
     add_fields(parser, kind.judging, but)

@@ -12,7 +12,7 @@ from netsecgame.experiments.evaluation import lineup
 from netsecgame.experiments.evaluation.assessment import Protocol, assess
 from netsecgame.experiments.evaluation.files import Shelf, write_files
 from netsecgame.experiments.evaluation.options import DEFAULT_FALSE_ALARM_BUDGET, Options
-from netsecgame.experiments.evaluation.results import LEARNER, Assessment, Evaluation
+from netsecgame.experiments.evaluation.results import LEARNER, Assessment, Attacker, Evaluation
 from netsecgame.experiments.evaluation.runs import log_assessment
 from netsecgame.experiments.evaluation.workers import Workers
 from netsecgame.experiments.observer import Observer
@@ -26,7 +26,7 @@ def evaluate(
     scenario: ScenarioSource = DEFAULT_SCENARIO,
     *,
     defenders: Iterable[DefenderSource] | str | None = None,
-    attackers: Iterable[Any] | str = (),
+    attackers: Any = (),
     report: PathLike | None = None,
     csv: PathLike | None = None,
     figure: PathLike | None = None,
@@ -36,7 +36,10 @@ def evaluate(
     observer: Observer | None = None,
     **options: Any,
 ) -> Evaluation:
-    """`nsg evaluate`, whose flags are these arguments. `options` are the fields of `Options`."""
+    """`nsg evaluate`, whose flags are these arguments. `options` are the fields of `Options`.
+
+    `attackers` are files, models, tables or policies: one, a list, or a dict that names them.
+    """
     observer, chosen, loaded = (
         observer or Observer(),
         validate(Options, options),
@@ -62,7 +65,7 @@ def evaluate(
         tracked(choose_uri(tracking_uri), run, observer.stop, observer.notice) as tracker,
     ):
         tracker.log_text("scenario.yaml", loaded.as_yaml())
-        enlisted, done = {}, {}
+        enlisted, done = dict[str, Attacker](), {}
         for name, attacker in own.items():
             observer.progress("attackers", len(enlisted), len(own), name)
             enlisted[name] = protocol.enlist(attacker)

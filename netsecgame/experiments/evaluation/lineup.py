@@ -1,7 +1,8 @@
 """Who is to play: the strategies and the saved attackers, checked before any work starts."""
 
 import os
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from netsecgame.attack.arena import Arena
@@ -15,6 +16,8 @@ from netsecgame.errors import InputError
 from netsecgame.experiments.evaluation.results import INSIDER, LEARNER, RANDOM, SCRIPTED
 from netsecgame.experiments.job import arena_notices
 from netsecgame.experiments.observer import Observer
+from netsecgame.experiments.own_agent import Table
+from netsecgame.experiments.result import TrainingResult
 from netsecgame.scenario.model import Scenario
 from netsecgame.user_code import name_of, names_code, run_file
 
@@ -23,6 +26,7 @@ DEFAULT_DEFENDERS = (
     *("kappa:0", "kappa", "kappa:2", "kappa-silence:0", "kappa-silence", "kappa-silence:2"),
     *("bayes:0.2", "bayes", "bayes:0.9"),
 )
+_ALWAYS = (RANDOM, SCRIPTED, LEARNER, INSIDER)
 
 
 def arenas_for(
@@ -45,20 +49,44 @@ def arenas_for(
 
 
 def own_attackers(given: Any, scenario: Scenario) -> dict[str, Model | Policy]:
-    """Saved models and policies, by name. The attackers that always play may be named too."""
-    found: dict[str, Model | Policy] = {}
-    for source in _listed(given):
-        is_path = isinstance(source, str | os.PathLike)
-        name = os.fspath(source) if is_path else name_of(source)
-        if name in found:
-            raise InputError(f"--attackers names {name} twice; drop or rename one")
-        if is_path and name.casefold().endswith(".py"):
-            raise InputError(f"{name}: say which function or class to use, as in {name}:name")
-        if not is_path or names_code(name):
-            found[name] = Policy(name, run_file(name)[0] if is_path else source, scenario)
-        elif name.casefold() not in (RANDOM, SCRIPTED, LEARNER, INSIDER):
-            found[name] = load_model(name)
-    return found
+    """Models and policies, by name. The attackers that always play may be listed too."""
+    if isinstance(given, Mapping):
+        named = [(str(name), source) for name, source in given.items()]
+        if taken := [name for name, _ in named if name.casefold() in _ALWAYS]:
+            raise InputError(f"attackers: {taken[0]} always plays; give yours another name")
+    else:
+        named = [(_name(source), source) for source in _listed(given)]
+    if twice := [name for name, count in Counter(name for name, _ in named).items() if count > 1]:
+        raise InputError(
+            f"--attackers names {twice[0]} twice; drop one, or in Python name them in a dict"
+        )
+    return {
+        name: _attacker(name, source, scenario)
+        for name, source in named
+        if name.casefold() not in _ALWAYS
+    }
+
+
+def _name(source: Any) -> str:
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else name_of(source)
+
+
+def _attacker(name: str, source: Any, scenario: Scenario) -> Model | Policy:
+    match source:
+        case Model():
+            return source
+        case TrainingResult():
+            return source.model
+        case Table():
+            return source.as_model()
+        case str() | os.PathLike():
+            path = os.fspath(source)
+            if path.casefold().endswith(".py"):
+                raise InputError(f"{path}: say which function or class to use, as in {path}:name")
+            return (
+                Policy(path, run_file(path)[0], scenario) if names_code(path) else load_model(path)
+            )
+    return Policy(name, source, scenario)
 
 
 def _listed(given: Any) -> list[Any]:

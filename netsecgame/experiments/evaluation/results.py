@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from netsecgame.attack.arena import Arena, Series
 from netsecgame.attack.model import Model, Route
@@ -11,6 +11,7 @@ from netsecgame.attack.scores import Score
 from netsecgame.attack.script import Script
 from netsecgame.defense.names import family_of
 from netsecgame.defense.strategies import Threshold
+from netsecgame.errors import InputError, suggest
 from netsecgame.experiments.curves import CurvePoint
 from netsecgame.game.moves import Outcome
 from netsecgame.game.seeds import Purpose
@@ -18,6 +19,7 @@ from netsecgame.primitives.intervals import Estimate
 from netsecgame.scenario.model import Scenario
 
 RANDOM, SCRIPTED, LEARNER, INSIDER = "random", "scripted", "learner", "insider"
+Choice = TypeVar("Choice")
 
 
 class Attacker(NamedTuple):
@@ -144,6 +146,11 @@ class Evaluation:
     run_id: str | None = None
     tracking_uri: str | None = None
 
+    def wins(self, defender: str, attacker: str | None = None) -> Estimate:
+        """In percent: that attacker's, or else the strongest one's."""
+        each = _named({each.defender: each for each in self.assessments}, defender, "defender")
+        return _named(each.attempts, attacker or each.strongest, "attacker").wins
+
     @property
     def eligible(self) -> list[Assessment]:
         """The strategies that can be recommended, from the lowest win rate up."""
@@ -189,6 +196,12 @@ class Evaluation:
             for attacker, event, metric, figure in figures_of(each):
                 numbers = figure if isinstance(figure, Estimate) else (figure, None, None)
                 yield (self.scenario.name, each.defender, attacker, event, metric, *numbers)
+
+
+def _named(choices: Mapping[str, Choice], name: str, noun: str) -> Choice:
+    if name not in choices:
+        raise InputError(f"no {noun} {name!r} took part; {suggest(name, choices)}")
+    return choices[name]
 
 
 def figures_of(each: Assessment) -> Iterator[tuple[str, str, str, Estimate | float | None]]:
