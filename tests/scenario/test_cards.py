@@ -66,7 +66,7 @@ def test_a_card_that_is_given_later_replaces_the_rates():
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
-        ("card: card.yaml", "s.yaml:3: units_per_step: missing"),
+        ("card: card.yaml", "s.yaml:3: sensors.radio.units_per_step: missing; add how many"),
         ("card: card.yaml, units_per_step: 0", "units_per_step: should be greater than 0"),
         ("card: cart.yaml, units_per_step: 1", "no such card or file; did you mean 'card.yaml'"),
         ("card: enterprise, units_per_step: 1", "not a sensor card"),
