@@ -24,6 +24,7 @@ def empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MLFLOW_TRACKING_URI", "none")
     monkeypatch.setenv("COLUMNS", "100")
+    monkeypatch.setattr("netsecgame.cli.progress.SECONDS_BETWEEN_LINES", 3600)  # on a slow machine
 
 
 @pytest.fixture

@@ -31,11 +31,11 @@ def add_options(parser: Parser, options: type[Options], default_budget: str) -> 
 
 
 def run(options: argparse.Namespace) -> int:
-    from netsecgame.cli.progress import TerminalObserver
+    from netsecgame.cli.progress import watch
     from netsecgame.cli.verdict import print_evaluation
     from netsecgame.experiments.evaluation.evaluate import evaluate
 
-    evaluation = evaluate(**given(options), observer=TerminalObserver())
+    evaluation = watch(evaluate, **given(options))
     if options.json:
         output.print_json(evaluation.as_dict())
     else:

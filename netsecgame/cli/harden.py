@@ -25,10 +25,10 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from netsecgame.cli.progress import TerminalObserver
+    from netsecgame.cli.progress import watch
     from netsecgame.experiments.hardening.harden import harden
 
-    result = harden(**given(options), observer=TerminalObserver())
+    result = watch(harden, **given(options))
     if options.json:
         output.print_json(result.as_dict())
     else:

@@ -1,18 +1,32 @@
 """Notices and progress, on standard error: bars in a terminal, and in a file a line at times."""
 
 import contextlib
+import datetime
 import os
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
 
-from rich.progress import BarColumn, Progress, Task, TextColumn, TimeElapsedColumn
+from rich.progress import BarColumn, Progress, ProgressColumn, Task, TextColumn
+from rich.text import Text
 
 from netsecgame.cli import output
 from netsecgame.errors import printable
 from netsecgame.experiments.observer import Observer, Tell
 
+Result = TypeVar("Result")
+
 SECONDS_BETWEEN_LINES = 10.0
+
+
+class _Clock(ProgressColumn):
+    """The time left where that can be told, and else the time so far."""
+
+    def render(self, task: Task) -> Text:
+        left = task.time_remaining
+        shown = datetime.timedelta(seconds=round(left or task.elapsed or 0))
+        return Text(f"{shown}{' left' if left else ''}", "cyan")
 
 
 class TerminalObserver(Observer):
@@ -22,13 +36,14 @@ class TerminalObserver(Observer):
         self._screen = output.console(stderr=True)
         self._bars = Progress(
             TextColumn("{task.description}", markup=False),
-            BarColumn(bar_width=20),
-            TimeElapsedColumn(),
+            BarColumn(bar_width=16),
+            _Clock(),
             TextColumn("{task.fields[note]}", markup=False),
             console=self._screen,
             transient=True,
         )
         self._task = self._bars.add_task(label, total=None, note="")
+        self._shown = False
 
     def notice(self, message: str) -> None:
         output.notice(message, self._screen)
@@ -36,8 +51,7 @@ class TerminalObserver(Observer):
     def progress(self, label: str, done: int, total: int, note: str) -> None:
         note = printable(f"{done:,} of {total:,}  {note}".rstrip())
         self._bars.update(self._task, description=label, completed=done, total=total, note=note)
-        # Rich stops the clock of a full bar, but another stage may follow.
-        self._bars.tasks[0].finished_time = None
+        self._bars.tasks[0].finished_time = None  # Another stage may follow a full bar.
 
     @contextlib.contextmanager
     def part(self, name: str) -> Iterator[Tell]:
@@ -62,7 +76,15 @@ class TerminalObserver(Observer):
 
     @contextlib.contextmanager
     def showing(self) -> Iterator[None]:
-        with self._bars if self._screen.is_terminal else self._printing_lines():
+        with contextlib.ExitStack() as undo:
+            if not self._shown:
+                self._shown = True
+                undo.callback(setattr, self, "_shown", False)
+                undo.enter_context(
+                    self._bars if self._screen.is_terminal else self._printing_lines()
+                )
+                # Ctrl-C may end the process at once, which must not leave the cursor hidden.
+                self._screen.show_cursor()
             yield
 
     @contextlib.contextmanager
@@ -83,6 +105,13 @@ class TerminalObserver(Observer):
         finally:
             over.set()
             printer.join()
+
+
+def watch(job: Callable[..., Result], *arguments: Any, **flags: Any) -> Result:
+    """Run a job that takes an `observer`, with a sign of life from its very start."""
+    observer = TerminalObserver()
+    with observer.showing():
+        return job(*arguments, **flags, observer=observer)
 
 
 def busy(label: str) -> contextlib.AbstractContextManager[None]:

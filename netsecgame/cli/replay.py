@@ -11,6 +11,7 @@ from rich.text import Text
 from netsecgame.cli import output
 from netsecgame.cli.arguments import Parser, natural
 from netsecgame.cli.output import say, text
+from netsecgame.cli.progress import busy
 from netsecgame.experiments.replay.reading import newest_log, read_episode
 from netsecgame.experiments.replay.story import Frame, Story, Watched, tell
 from netsecgame.experiments.reports.html import replay_page
@@ -37,7 +38,8 @@ def run(options: argparse.Namespace) -> int:
     if report:
         check_page_name(report)
         check_destination(report, options.overwrite)
-    story = tell(read_episode(path, options.episode, options.from_step, output.notice))
+    with busy("reading the log"):
+        story = tell(read_episode(path, options.episode, options.from_step, output.notice))
     if report:
         report = save(report, replay_page(story), options.overwrite)
     if options.json:

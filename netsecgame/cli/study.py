@@ -46,10 +46,10 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from netsecgame.cli.progress import TerminalObserver
+    from netsecgame.cli.progress import watch
     from netsecgame.experiments.study.study import study
 
-    result = study(**given(options), observer=TerminalObserver())
+    result = watch(study, **given(options))
     if options.json:
         output.print_json(result.as_dict())
         return 0

@@ -58,10 +58,10 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from netsecgame.cli.progress import TerminalObserver
+    from netsecgame.cli.progress import watch
     from netsecgame.experiments.sweep.sweep import sweep
 
-    result = sweep(**given(options), observer=TerminalObserver())
+    result = watch(sweep, **given(options))
     if options.json:
         output.print_json(result.as_dict())
     else:

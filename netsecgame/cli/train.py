@@ -58,7 +58,7 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from netsecgame.cli.progress import TerminalObserver
+    from netsecgame.cli.progress import watch
     from netsecgame.cli.summary import print_summary
     from netsecgame.experiments.training import train
 
@@ -67,7 +67,7 @@ def run(options: argparse.Namespace) -> int:
         if options.scenario not in (None, options.env_conf):
             raise InputError("--scenario and --env_conf name different scenarios; drop one")
         flags["scenario"] = flags.pop("env_conf")
-    result = train(**flags, observer=TerminalObserver())
+    result = watch(train, **flags)
     if options.json:
         output.print_json(result.as_dict())
     else:

@@ -29,7 +29,10 @@ def check_scenario(
 ) -> Check:
     """`nsg scenario check`."""
     loaded, observer = load_scenario(scenario), observer or Observer()
-    return Check(loaded, _reach(loaded, seed, observer), _weaknesses(loaded, observer))
+    observer.progress("checking", 0, 2, "the way to the goal")
+    reach = _reach(loaded, seed, observer)
+    observer.progress("checking", 1, 2, "blind spots")
+    return Check(loaded, reach, _weaknesses(loaded, observer))
 
 
 def _reach(scenario: Scenario, seed: int, observer: Observer) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """What a run of `train` reports."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ _HIDING_TIMEOUT_RATE = 25
 
 @dataclass
 class TrainingResult:
-    model: Model
+    model: Model = field(repr=False)
     path: Path | None  # of the model that was saved, or tested
     testing: bool
     episodes: int = 0  # these three count this run's training alone

@@ -89,3 +89,16 @@ def test_each_job_has_a_short_name_in_python(nsg):
     assert netsecgame.detect.score.__name__ == "score"
     checked = netsecgame.check_scenario("two_networks_tiny").as_dict()
     assert checked["route"] == nsg.json("scenario", "check", "two_networks_tiny")["route"]
+
+
+@pytest.mark.parametrize(
+    "command", [("study", "prob3", "--settings", 2), ("sweep", *TINY, "--seeds", 1, "--workers", 1)]
+)
+def test_json_that_names_a_run_names_its_store(nsg, command):
+    assert {"run_id", "tracking_uri"} <= nsg.json(*command).keys()
+
+
+def test_results_print_briefly_in_python():
+    evaluation = netsecgame.evaluate("two_networks_tiny", defender="any", episodes=10, games=10)
+    assert re.search(r"assessments=\[<any: \w+ wins [\d.]+%>\]", repr(evaluation))
+    assert len(repr(netsecgame.train("two_networks_tiny", episodes=10))) < 1_500

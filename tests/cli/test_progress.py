@@ -58,3 +58,18 @@ def test_a_terminal_shows_names_as_text(capsys, monkeypatch):
     shown = capsys.readouterr().err
     assert "[/x].py:f" in shown
     assert "games of [/y].npz" in shown
+
+
+def test_a_job_is_shown_from_its_start_with_the_cursor_left_on(capsys, monkeypatch):
+    def job(observer):
+        before = capsys.readouterr().err
+        with observer.working():
+            pass
+        return before, capsys.readouterr().err
+
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    before, during = progress.watch(job)
+    assert "starting" in before
+    assert before.rindex("\x1b[?25h") > before.rindex("\x1b[?25l")
+    assert "\x1b[?25" not in during

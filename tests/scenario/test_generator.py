@@ -57,7 +57,7 @@ def test_networks_of_one_size_differ_in_more_than_their_addresses():
 @pytest.mark.parametrize("hosts", [10, 300, 5000])
 def test_the_file_is_short_and_is_the_same_scenario(nsg, hosts):
     told = nsg.json("scenario", "generate", "--hosts", hosts, "--seed", 4, "--out", "net.yaml")
-    assert (told["hosts"], told["file"]) == (hosts, "net.yaml")
+    assert (told["hosts"], told["out"]) == (hosts, "net.yaml")
     assert load_scenario("net.yaml").as_dict() == generate_scenario(hosts, 4).as_dict()
     content = Path("net.yaml").read_text()
     assert content == nsg("scenario", "generate", "--hosts", hosts, "--seed", 4)

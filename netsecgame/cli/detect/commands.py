@@ -33,13 +33,13 @@ class Command:
     def run(self, options: argparse.Namespace) -> int:
         from netsecgame.cli import output
         from netsecgame.cli.detect.screens import print_result
-        from netsecgame.cli.progress import TerminalObserver
+        from netsecgame.cli.progress import watch
 
         module = "demo" if self.job == "demo" else "jobs"
         job = getattr(
             importlib.import_module(f"netsecgame.experiments.detection.{module}"), self.job
         )
-        result = job(self.kind.name, **given(options), observer=TerminalObserver())
+        result = watch(job, self.kind.name, **given(options))
         if options.json:
             output.print_json(result.as_dict())
         else:

@@ -131,6 +131,6 @@ def _print_files(result: Result) -> None:
     output.print_run(result.run_id, result.tracking_uri)
     if "model" in result.files and not result.scores:
         model = shlex.quote(str(result.files["model"]))
-        say(text(f"nsg detect {result.detector} score FILE... --model {model}", "dim"))
+        say(text(f"         nsg detect {result.detector} score FILE... --model {model}", "dim"))
     elif result.verdicts and not (result.scores or result.files):
         say(text("Add --out FILE.csv for each prediction.", "dim"))

@@ -26,12 +26,10 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from netsecgame.cli.progress import TerminalObserver
+    from netsecgame.cli.progress import watch
     from netsecgame.experiments.checking import check_scenario
 
-    observer = TerminalObserver("checking")
-    with observer.showing():
-        found = check_scenario(shared.named_scenario(options), seed=options.seed, observer=observer)
+    found = watch(check_scenario, shared.named_scenario(options), seed=options.seed)
     if options.json:
         output.print_json(found.as_dict())
     else:

@@ -33,7 +33,7 @@ def run(options: argparse.Namespace) -> int:
         path = str(files.save(Path(options.out), content.encode(), options.overwrite))
     facts = shared.facts(generate_scenario(options.hosts, options.seed))
     if options.json:
-        output.print_json(facts | {"seed": options.seed, "file": path, "yaml": content})
+        output.print_json(facts | {"seed": options.seed, "out": path, "yaml": content})
     elif path:
         counts = (f"{facts[name]:,} {name}" for name in ("hosts", "networks", "sensors"))
         say(text(path, "bold"), f": {', '.join(counts)}")

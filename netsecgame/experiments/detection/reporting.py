@@ -57,7 +57,8 @@ class Result:
         if self.verdicts:
             found |= self.verdicts.summary() | dict(self.verdicts.facts)
         if self.scores:
-            found |= self.scores.as_dict() | {"source": self.source, "run_id": self.run_id}
+            found |= self.scores.as_dict() | {"source": self.source}
+            found |= {"run_id": self.run_id, "tracking_uri": self.tracking_uri}
         return found | {name: str(path) for name, path in self.files.items()}
 
     def card(self) -> SensorCard | None:

@@ -40,11 +40,10 @@ def evaluate(
 
     `attackers` are files, models, tables or policies: one, a list, or a dict that names them.
     """
-    observer, chosen, loaded = (
-        observer or Observer(),
-        validate(Options, options),
-        load_scenario(scenario),
-    )
+    if defenders is None:
+        defenders = options.pop("defender", None)  # as the flag may be spelled too
+    observer, chosen = observer or Observer(), validate(Options, options)
+    loaded = load_scenario(scenario)
     workers = Workers(chosen.workers, observer)
     protocol = Protocol(chosen.learner(), chosen.games, chosen.base_rate, workers.heed)
     own = lineup.own_attackers(attackers, loaded)

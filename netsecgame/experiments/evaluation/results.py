@@ -87,6 +87,9 @@ class Assessment:
     curve: list[CurvePoint]  # of the learner
     model_path: Path | None = None
 
+    def __repr__(self) -> str:
+        return f"<{self.defender}: {self.strongest} wins {self.wins.value:.1f}%>"
+
     @property
     def defender(self) -> str:
         return self.arena.defender.strategy.name

@@ -66,6 +66,7 @@ class StudyResult:
             "rows": self.rows,
             "files": {flag: str(path) for flag, path in self.files.items()},
             "run_id": self.run_id,
+            "tracking_uri": self.tracking_uri,
         }
 
 

@@ -88,6 +88,7 @@ class SweepResult:
             "out": str(self.folder),
             "files": {name: str(path) for name, path in self.files.items()},
             "run_id": self.run_id,
+            "tracking_uri": self.tracking_uri,
         }
 
 

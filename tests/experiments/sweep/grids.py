@@ -4,7 +4,8 @@ import csv
 import time
 from pathlib import Path
 
-TINY = ("--scenario", "two_networks_tiny", "--episodes", "300", "--test_for", "50")
+SHORT = ("--episodes", "300", "--test_for", "50")
+TINY = ("--scenario", "two_networks_tiny", *SHORT)
 # The driver tries a strategy out too, so these act only once a sensor's fp has been scaled to 0.
 STRATEGIES = """
 import os, time

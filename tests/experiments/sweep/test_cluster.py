@@ -14,7 +14,7 @@ from netsecgame.experiments import sweep as package
 from netsecgame.experiments.observer import Observer
 from netsecgame.experiments.sweep import cell, cluster
 from netsecgame.experiments.sweep.grid import make_grid
-from tests.experiments.sweep.grids import TINY, wait_until
+from tests.experiments.sweep.grids import SHORT, TINY, wait_until
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +35,7 @@ def client(tmp_path_factory):
 
 def test_one_worker_two_workers_and_the_cluster_write_the_same_bytes(nsg, client):
     Path("mine.yaml").write_text("{extends: two_networks_tiny, window: 2}")
-    grid = [*TINY, "--scenario", "mine.yaml", "--defenders", "kappa,own.py:pair", "--seeds", 2]
+    grid = [*SHORT, "--scenario", "mine.yaml", "--defenders", "kappa,own.py:pair", "--seeds", 2]
     nsg("sweep", *grid, "--out", "cluster", "--scheduler", client.scheduler.address)
     for workers in (1, 2):
         nsg("sweep", *grid, "--out", workers, "--workers", workers)

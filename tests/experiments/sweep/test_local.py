@@ -11,7 +11,7 @@ import psutil
 from mlflow import MlflowClient
 
 from tests.builders import toy
-from tests.experiments.sweep.grids import TINY, rows, wait_until
+from tests.experiments.sweep.grids import SHORT, TINY, rows, wait_until
 from tests.shared import ROOT
 
 STALLING = (*TINY, "--defender", "own.py:stalls", "--fp_factor", "1,0", "--seeds", "2")
@@ -39,7 +39,7 @@ def test_the_documented_figure_and_its_widening(nsg):
 
 def test_failed_cells_are_named_lose_no_others_and_are_tried_again(nsg):
     Path("=1+1.yaml").write_text(json.dumps(toy(extends=["parts/services", "parts/monitoring"])))
-    flags = ["sweep", *TINY, "--scenario", "=1+1.yaml", "--seeds", 1, "--fp_factor", "0,1"]
+    flags = ["sweep", *SHORT, "--scenario", "=1+1.yaml", "--seeds", 1, "--fp_factor", "0,1"]
     flags += ["--defenders", "own.py:dies,own.py:raises"]
     assert "2 played, 0 reused, 2 failed" in nsg(*flags, status=1)
     assert "own.py:dies, fp_factor 0, seed 0: its worker died: SIGKILL" in nsg.err
