@@ -4,7 +4,7 @@
 #
 # A sweep from a camera trips two sensors, and one from a thermostat only one.
 #
-# Measured: the error rates on the two cards, for one frame and for one connection.
+# Measured: the error rates on the three cards, for one frame, connection or log sequence.
 # Assumed: the events that each sensor sees, the units in a step, and all else. See docs/cards.md.
 extends: [parts/services, parts/catalogue]
 description: Wireless and IoT zones, watched by detectors whose errors were measured on real data.
@@ -60,6 +60,11 @@ sensors:
     units_per_step: 0.1  # connections
     covers: iot
     detects: [network_sweep, staging, exfiltration]
+  log_monitor:
+    card: cards/logs
+    units_per_step: 1  # sequences
+    covers: laptop
+    detects: [stolen_login]
   flow_monitor:  # illustrative
     covers: all_local
     detects: [staging, exfiltration, cloud_upload]

@@ -81,7 +81,11 @@ def test_a_mistake_is_named(fields, message):
 
 def test_smart_office_takes_its_rates_from_the_shipped_cards():
     sensors = load_scenario("smart_office").spec.sensors
-    for sensor, name, units in (("wifi_ids", "wifi", 50), ("device_profiler", "devices", 0.1)):
+    for sensor, name, units in (
+        ("wifi_ids", "wifi", 50),
+        ("device_profiler", "devices", 0.1),
+        ("log_monitor", "logs", 1),
+    ):
         card = load_card(SHIPPED / f"cards/{name}.yaml")
         assert sensors[sensor].fn == card.miss.rate
         assert sensors[sensor].fp == pytest.approx(units * card.false_alarm.rate, rel=0.02)
