@@ -65,6 +65,8 @@ def add_fields(parser: Parser, options: type[Options], but: Collection[str] = ()
         kinds = typing.get_args(field.annotation) or (field.annotation,)
         if typing.get_origin(field.annotation) is typing.Literal:
             metavar = "|".join(kinds)
+        elif typing.get_origin(kinds[0]) is typing.Literal:  # or None
+            metavar = "|".join(typing.get_args(kinds[0]))
         else:
             metavar = "A,B" if typing.get_args(kinds[0]) else _METAVARS.get(kinds[0], "NAME")
         words = f"{field.description}{'' if field.default is None else f' ({field.default})'}"

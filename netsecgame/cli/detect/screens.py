@@ -120,7 +120,8 @@ def _print_fact(name: str, value: Any) -> None:
         say(f"{name.replace('_', ' ')}: {value}")
         return
     say()
-    output.print_table(list(value[0]), (list(row.values()) for row in value[:_MOST_ROWS]))
+    rows = (["-" if cell is None else cell for cell in row.values()] for row in value[:_MOST_ROWS])
+    output.print_table(list(value[0]), rows)
     if len(value) > _MOST_ROWS:
         say(text(f"... and {len(value) - _MOST_ROWS:,} more; --json lists all", "dim"))
 

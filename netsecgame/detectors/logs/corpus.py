@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from netsecgame.detectors.kinds import Listener
-from netsecgame.detectors.layout import Layout
+from netsecgame.detectors.layout import Layout, some_of
 from netsecgame.detectors.logs import grouping, side_tables
 from netsecgame.detectors.logs.options import Judging, Reading
 from netsecgame.detectors.logs.parsing.layouts import layout_of
@@ -95,6 +95,8 @@ def _from_tables(
         raise InputError(f"{layouts[0].path}: {problem}; give the raw log")
     table, rows, events = side_tables.read_sequences(layouts, sides, labelled, listener)
     templates = side_tables.read_templates(sides.templates, listener) if sides.templates else {}
+    if sides.templates and (lacking := [event for event in events if event not in templates]):
+        listener.notice(f"{sides.templates}: has no template for {some_of(lacking)}")
     labels = table["label"] if labelled else None
     return Corpus(reading, table["sequence"], rows, labels, None, events, templates=templates)
 
@@ -113,8 +115,7 @@ def _from_logs(
     log = read_log(
         files, reading, ["file", "line", "time", *filter(optional.get, optional)], listener
     )
-    if log.lines.is_empty():
-        raise InputError(f"{files[0]}: holds no lines; give a log with one message a line")
+    _check_headers(log, files[0], listener)
     reading = grouping.settled(reading, log.lines)
     names, rows = grouping.group(log.lines, files, reading, listener)
     corpus = Corpus(reading, names, rows, None, log, log.lines["message"] if messages else None)
@@ -124,6 +125,16 @@ def _from_logs(
     alerts = (~written.is_in(["", *side_tables.NORMAL])).fill_null(False).to_numpy()
     labels = pl.Series(rows.reduce(np.logical_or, alerts[rows.items]))
     return replace(corpus, labels=labels, alerts=alerts)
+
+
+def _check_headers(log: Log, path: Path, listener: Listener) -> None:
+    if not log.texts.str.contains(r"\S").any():
+        raise InputError(f"{path}: holds no messages; give a log with one message a line")
+    if log.headerless == len(log.lines):
+        cure = "give a log of that kind, or fit with another --preset or --format"
+        raise InputError(f"{path}: no line has the header that is expected; {cure}")
+    if log.headerless:
+        listener.notice(f"lines that lack the header were taken whole: {log.headerless:,}")
 
 
 def _without_unlabelled(corpus: Corpus, listener: Listener) -> Corpus:

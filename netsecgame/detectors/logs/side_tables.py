@@ -1,5 +1,6 @@
 """The tables that go with logs: labels, sequences that are already parsed, and their templates."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -18,6 +19,7 @@ UNIT = "sequence"
 NORMAL = ("-", "0", "0.0", "normal", "benign", "false", "no", "success")
 _ANOMALOUS = ("1", "1.0", "anomaly", "anomalous", "abnormal", "attack", "true", "yes", "fail")
 _EVENTS, _NAMES, _LABELS = ("events", "EventSequence"), ("sequence", "BlockId"), ("label", "class")
+_HEADING = re.compile(r"\D{0,60}\d{0,2}")
 
 
 def sequence_layout(path: Path) -> Layout | None:
@@ -28,7 +30,8 @@ def sequence_layout(path: Path) -> Layout | None:
     for number, line in enumerate(start.split("\n")[:HEADER_LINES], 2):
         for separator in SEPARATORS:
             layout = Layout(path, separator, split_cells(line, separator), number)
-            if _column(layout, _EVENTS):
+            # A log's line may hold the word too, but then behind a time or other header.
+            if _column(layout, _EVENTS) and all(map(_HEADING.fullmatch, layout.names)):
                 return layout
     return None
 

@@ -159,6 +159,7 @@ def test_a_stored_model_still_works():
             ["train.log", "--labels", "t.csv", "--model_out", "t.csv", "--overwrite"],
             "files to read",
         ),
+        (["train.log", "--preset", "bgl"], "no line has the header"),
         (["missing.log", *JOBS], "No such file"),
     ],
 )

@@ -109,6 +109,11 @@ def test_parsed_sequences_are_read_however_they_were_saved(table):
     assert corpus.messages.to_list() == ["5", "6", "7"]
 
 
+def test_a_log_that_mentions_events_is_no_table():
+    Path("b.log").write_text("- 2025-01-01T00:10:00Z loaded users, events, and rules\n")
+    assert read("b.log", **HEADER).names.to_list() == ["2025-01-01T00:00:00Z"]
+
+
 def test_the_split_is_by_time_unless_asked_otherwise():
     write_table("t.csv", [(n % 2, n) for n in range(20)])
     corpus = read("t.csv")
