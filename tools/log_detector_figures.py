@@ -48,7 +48,8 @@ def study(folder: Path, out: Path, repeats: int) -> None:
         found = compare(folder / name, out=out / name.partition(".")[0], **given)
         print(name, found.ranks["methods"], f"seen {found.seen_share:.3f}")
         for row, rank in found.ranks["representations"].items():
-            cells = (f"{found.mean_f1.get((row, method), 0):.3f}" for method in found.methods)
+            scores = (found.mean_f1.get((row, method)) for method in found.methods)
+            cells = ("-" if f1 is None else f"{f1:.3f}" for f1 in scores)
             print(row, rank, *cells, sep=" | ")
 
 
