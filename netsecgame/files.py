@@ -1,7 +1,8 @@
-"""Writing files so that a crash, a full disk or a second process never spoils an earlier one."""
+"""Reading and writing files. No crash, full disk or second process spoils an earlier one."""
 
 import contextlib
 import csv
+import errno
 import io
 import itertools
 import os
@@ -11,7 +12,21 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from netsecgame.errors import InputError
+from netsecgame.errors import InputError, printable
+
+CONTROLS = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]"  # all but tabs and line breaks
+
+
+def read_small(path: Path, most_bytes: int, cure: str) -> bytes:
+    """All of a file that must fit in memory. `cure` says what to give in place of a missing one."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(most_bytes + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; {cure}") from None
+    if len(content) > most_bytes:
+        raise InputError(f"{path}: larger than {most_bytes:,} bytes; use fewer entries")
+    return content
 
 
 def check_destination(path: Path, overwrite: bool) -> None:
@@ -85,7 +100,8 @@ def save(path: Path, content: bytes | Iterable[bytes], overwrite: bool) -> Path:
 
 
 def inert(text: str) -> str:
-    """`text` as a cell that no spreadsheet takes for a formula."""
+    """`text` as a cell that no spreadsheet takes for a formula, and no terminal for an order."""
+    text = re.sub(CONTROLS, lambda control: printable(control[0]), text)
     return f"'{text}" if text.lstrip(" ").startswith(tuple("=+-@\t\r\n")) else text
 
 
@@ -113,3 +129,15 @@ def write_whole(path: Path, content: bytes | Iterable[bytes], overwrite: bool) -
         return next(name for name in numbered(path) if publish(draft, name))
     finally:
         draft.unlink(missing_ok=True)
+
+
+def append_line(path: Path, line: bytes) -> None:
+    """Add a line in one write, so that two processes' lines never mingle."""
+    with path.open("a+b", buffering=0) as file:
+        file.seek(max(file.seek(0, os.SEEK_END) - 1, 0))
+        was_cut = file.read(1) not in (b"", b"\n")  # by a kill, which must not spoil this one too
+        content = b"\n" * was_cut + line + b"\n"
+        if (written := file.write(content)) < len(content):
+            if file.tell() == os.fstat(file.fileno()).st_size:
+                file.truncate(file.tell() - written)
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))

@@ -8,6 +8,7 @@ from netsecgame.files import safe_name
 from netsecgame.game_components import PARAMETERS, Action, ActionType, AgentRole, GameStatus
 from netsecgame.remote.offer import Offer
 from netsecgame.remote.players import Awaiting, Link, Player, refuse
+from netsecgame.utils.trajectory_recorder import FOLDER
 
 IDLE_SECONDS = 60.0
 _OVER = {"info": "Episode ended. Request reset for starting new episode."}
@@ -142,7 +143,7 @@ class Lobby:
             if self.offer.saves:
                 player.trajectory.save_to_file()
         except OSError as error:
-            _log.warning("%s: %s, so a trajectory is not saved", error.filename, error.strerror)
+            _log.warning("%s: %s, so a trajectory is not saved", FOLDER, error.strerror)
 
     def _awaiting(self, event: Awaiting) -> list[Player]:
         return [player for player in self.players.values() if player.awaiting is event]

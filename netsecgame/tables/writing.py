@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from netsecgame.files import inert
+from netsecgame.files import CONTROLS, inert
 from netsecgame.tables.cells import rewrite
 
 TIME_FORMAT = "%Y-%m-%dT%H:%M:%S%.fZ"
@@ -21,5 +21,7 @@ def csv_parts(table: pl.DataFrame) -> Iterator[bytes]:
     yield table.clear().write_csv().encode()
     for rows in table.iter_slices(_SLICE):
         texts = rows.select(pl.col(pl.Categorical, pl.String).cast(pl.String))
-        rows = rows.with_columns(rewrite(column, inert, only=r"^\W") for column in texts)
+        rows = rows.with_columns(
+            rewrite(column, inert, only=rf"^\W|{CONTROLS}") for column in texts
+        )
         yield rows.write_csv(include_header=False, datetime_format=TIME_FORMAT).encode()

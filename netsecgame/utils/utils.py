@@ -2,11 +2,14 @@
 
 import hashlib
 import json
+import logging
 import os
 from collections.abc import Iterable, Iterator, Mapping, Set
 from pathlib import Path
 from typing import Any
 
+from netsecgame.errors import printable
+from netsecgame.files import append_line
 from netsecgame.game_components import IP, PARAMETERS, Action, ActionType, GameState, Observation
 
 
@@ -89,10 +92,18 @@ def store_trajectories_to_jsonl(
 ) -> None:
     """Add `trajectories`, whatever its shape, as one line to `filename`.jsonl in that folder."""
     Path(dir).mkdir(parents=True, exist_ok=True)
-    with Path(dir, f"{filename.removesuffix('.jsonl')}.jsonl").open("ab") as file:
-        file.write(f"{json.dumps(trajectories)}\n".encode())
+    path = Path(dir, f"{filename.removesuffix('.jsonl')}.jsonl")
+    append_line(path, json.dumps(trajectories).encode())
 
 
 def read_trajectories_from_jsonl(filepath: str | os.PathLike[str]) -> list[Any]:
+    """A line that a kill cut short is left out, with a warning."""
+    trajectories = []
     with Path(filepath).open("rb") as lines:
-        return [json.loads(line) for line in lines if line.strip()]
+        for number, line in enumerate(lines, 1):
+            try:
+                trajectories += [json.loads(line)] if line.strip() else []
+            except (ValueError, RecursionError):
+                problem = f"note: {filepath}:{number}: cut short or damaged, and left out"
+                logging.getLogger("netsecgame").warning(printable(problem))
+    return trajectories
