@@ -8,6 +8,11 @@ from typing import Any
 class InputError(ValueError):
     """Bad input. The message is one line: where, what is wrong, and how to put it right."""
 
+    def __str__(self) -> str:
+        """The middle of a message that quotes a huge value is left out."""
+        message = super().__str__()
+        return message if len(message) <= 2_000 else f"{message[:400]}...{message[-400:]}"
+
 
 class StoppedError(Exception):
     """The work was asked to stop, and has no result."""

@@ -4,6 +4,7 @@ Values stay text so that the schema decides their types: to YAML alone, version 
 number 1.1, a host called `no` is false, and `1e-3` is not a number.
 """
 
+import unicodedata
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,10 +13,12 @@ from typing import Any
 import yaml
 
 from netsecgame.errors import InputError, suggest
+from netsecgame.files import read_small
 
 MAX_BYTES = 8_000_000
 MAX_DEPTH = 16
 MAX_VALUES = 500_000  # counted with aliases expanded
+_CHARACTERS_A_VALUE = 100  # A long text counts as several.
 
 Field = tuple[str | int, ...]
 REMOVED = object()  # an explicit null, which takes an inherited entry away
@@ -23,7 +26,7 @@ REMOVED = object()  # an explicit null, which takes an inherited entry away
 
 def fold(name: str) -> str:
     """The form in which names are compared."""
-    return name.casefold().replace("-", "_").replace(" ", "_")
+    return unicodedata.normalize("NFKC", name).casefold().replace("-", "_").replace(" ", "_")
 
 
 def spelled(word: str, names: Collection[str], kind: str) -> str:
@@ -53,7 +56,7 @@ class Node:
     def child(self, key: str | int) -> "Node | None":
         if isinstance(self.value, dict):
             found = (child for name, child in self.value.items() if fold(name) == fold(str(key)))
-            return next(found, None)
+            return self.value.get(str(key)) or next(found, None)
         if isinstance(self.value, list) and isinstance(key, int) and key < len(self.value):
             return self.value[key]
         return None
@@ -92,23 +95,20 @@ class Node:
         return Node(merged, self.file, self.line)
 
 
-def from_python(value: Any, label: str) -> Node:
+def from_python(value: Any, label: str, depth: int = 0) -> Node:
     """The tree of nested dicts and lists, with `label` in place of a file name."""
+    if depth > MAX_DEPTH:
+        raise InputError(f"{label}: nested more than {MAX_DEPTH} deep; check the brackets")
     if isinstance(value, dict):
-        return Node({str(key): from_python(item, label) for key, item in value.items()}, label, 0)
+        fields = {str(key): from_python(item, label, depth + 1) for key, item in value.items()}
+        return Node(fields, label, 0)
     if isinstance(value, list | tuple):
-        return Node([from_python(item, label) for item in value], label, 0)
+        return Node([from_python(item, label, depth + 1) for item in value], label, 0)
     return Node(REMOVED if value is None else str(value), label, 0)
 
 
 def read(path: Path) -> Node:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}; give the path of a YAML file") from None
-    if len(content) > MAX_BYTES:
-        raise InputError(f"{path}: larger than {MAX_BYTES:,} bytes; use fewer entries")
+    content = read_small(path, MAX_BYTES, "give the path of a YAML file")
     try:
         return _Reader(str(path), yaml.parse(content, yaml.CSafeLoader)).document()
     except yaml.MarkedYAMLError as error:
@@ -147,15 +147,17 @@ class _Reader:
                 raise node.error((), f"unknown alias *{event.anchor}; define &{event.anchor} above")
             shared = self.anchors[event.anchor]
             node.value, node.size, node.depth = shared.value, shared.size, shared.depth
+        elif isinstance(event, yaml.ScalarEvent):
+            node.value = _scalar(event)
+            # Commas make a list of a text.
+            node.size += event.value.count(",") + len(event.value) // _CHARACTERS_A_VALUE
         before = self.values
         self.values += node.size
         if self.values > MAX_VALUES:
             raise node.error((), f"more than {MAX_VALUES:,} values; use fewer entries or aliases")
         if depth + node.depth > MAX_DEPTH:
             raise node.error((), f"nested more than {MAX_DEPTH} deep; check the brackets")
-        if isinstance(event, yaml.ScalarEvent):
-            node.value = _scalar(event)
-        elif isinstance(event, yaml.CollectionStartEvent):
+        if isinstance(event, yaml.CollectionStartEvent):
             children = list(self._children(depth + 1))
             node.value = (
                 _mapping(children) if isinstance(event, yaml.MappingStartEvent) else children
@@ -188,7 +190,15 @@ def _mapping(children: list[Node]) -> dict[str, Node]:
             raise key.error((key.value,), problem)
         lines[fold(key.value)] = child.line = key.line
         entries[key.value] = child
-    if (shared := entries.get("<<")) and isinstance(shared.value, dict):
-        del entries["<<"]
-        return shared.value | entries
-    return entries
+    return _merged(entries.pop("<<"), entries) if "<<" in entries else entries
+
+
+def _merged(shared: Node, own: dict[str, Node]) -> dict[str, Node]:
+    """YAML's `<<`: a mapping's own entries overrule the shared ones, and earlier ones later."""
+    entries: dict[str, tuple[str, Node]] = {}
+    sources = shared.value[::-1] if isinstance(shared.value, list) else [shared]
+    for mapping in (*(source.value for source in sources), own):
+        if not isinstance(mapping, dict):
+            raise shared.error(("<<",), "expected aliases of mappings, as *a or [*a, *b]")
+        entries |= {fold(key): (key, child) for key, child in mapping.items()}
+    return dict(entries.values())

@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import Field
 
 from netsecgame.documents.document import Node, fold
-from netsecgame.documents.fields import Section, checked
+from netsecgame.documents.fields import MAX_ENTRIES, Section, checked
 from netsecgame.errors import InputError
 from netsecgame.fusion.cards import load_card
 
@@ -33,6 +33,8 @@ def with_cards(scenario: Node, files: list[str], find: Finder) -> Node:
     sections = dict(scenario.value)
     for name, section in sections.items():
         if fold(name) in _SECTIONS and isinstance(section.value, dict):
+            if len(section.value) > MAX_ENTRIES:
+                raise scenario.error((name,), f"more than {MAX_ENTRIES:,} entries; remove some")
             sensors = {
                 key: _with_rates(sensor, (name, key), files, find)
                 for key, sensor in section.value.items()

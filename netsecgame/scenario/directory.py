@@ -16,6 +16,8 @@ from netsecgame.scenario.model import NONE, Host, HostSet, Zone
 from netsecgame.scenario.schema import MAX_HOSTS, HostSpec, ScenarioSpec
 
 MAX_ITEMS = 20_000
+MAX_HOLDINGS = 1_000_000  # services, items and tags, counted once on each of their addresses
+MAX_SELECTED = 100_000_000  # hosts, counted for each name that a rule, sensor or event gives
 KEYWORDS = ("all", "all_local", "all_public", "random", "all_attackers")
 NEIGHBOUR_DISTANCE = 256
 
@@ -49,12 +51,20 @@ class Directory:
         self.zones = self._zones()
         self.hosts = self._hosts()
         self._addresses = [int(host.ip) for host in self.hosts]
+        self._invented: dict[IP, int] = {}
+        self._selected = 0
+        self._zone_of = {str(zone.network): index for index, zone in enumerate(self.zones)}
+        self._zone_of |= {fold(z.name): index for index, z in enumerate(self.zones) if z.name}
 
     def select(self, names: Iterable[str], path: Field) -> HostSet:
         """All hosts that any of `names` stands for."""
         chosen = np.zeros(len(self._addresses), bool)
         for position, name in enumerate(dict.fromkeys(names)):
-            chosen[self.lookup(name, (*path, position))] = True
+            hosts = self.lookup(name, (*path, position))
+            self._selected += len(hosts)
+            if self._selected > MAX_SELECTED:
+                raise self.error(path, f"names stand for over {MAX_SELECTED:,} hosts; list fewer")
+            chosen[hosts] = True
         return np.flatnonzero(chosen)
 
     def lookup(self, name: str, path: Field) -> list[int]:
@@ -79,15 +89,20 @@ class Directory:
         if not (self.spec.unchecked and network and network.num_addresses == 1):
             return self.lookup(name, path)
         ip = IP(str(network[0]))
-        if all(host.ip != ip for host in self.hosts):
+        place = bisect.bisect_left(self._addresses, int(ip))
+        if int(ip) in self._addresses[place : place + 1]:
+            return [place]
+        if ip not in self._invented:
+            if len(self._invented) == MAX_HOSTS:
+                raise self.error(path, f"more than {MAX_HOSTS:,} addresses; remove some")
+            self._invented[ip] = len(self.hosts)
             self.hosts.append(Host(ip.ip, ip, NONE, len(self.hosts)))
-        return [index for index, host in enumerate(self.hosts) if host.ip == ip]
+        return [self._invented[ip]]
 
     def zone(self, name: str, path: Field) -> int:
-        network = parse_network(name)
-        for index, zone in enumerate(self.zones):
-            if fold(zone.name) == fold(name) or str(zone.network) == str(network):
-                return index
+        for key in (fold(name), str(parse_network(name))):
+            if key in self._zone_of:
+                return self._zone_of[key]
         raise self.error(path, f"unknown network {name!r}; {suggest(name, self.spec.networks)}")
 
     def service(self, key: str, path: Field) -> int:
@@ -139,6 +154,7 @@ class Directory:
 
     def _hosts(self) -> list[Host]:
         zone_of = {zone.name: index for index, zone in enumerate(self.zones)}
+        self._check_holdings()
         for name in self.spec.networks:
             self._claim(name, "network", ("networks", name))
         starts = [int(network[0]) for network, _ in self._ranges]
@@ -165,6 +181,15 @@ class Directory:
                 if len(placed) > MAX_HOSTS:
                     raise self.error(path, f"more than {MAX_HOSTS:,} addresses; remove some")
         return self._number([placed[address] for address in sorted(placed)])
+
+    def _check_holdings(self) -> None:
+        held = (
+            (host.count or 1) * len(host.address) * len([*host.services, *host.data, *host.tags])
+            for host in self.spec.hosts.values()
+        )
+        if sum(held) > MAX_HOLDINGS:
+            problem = f"more than {MAX_HOLDINGS:,} services, items and tags on addresses"
+            raise self.error(("hosts",), f"{problem}; remove some")
 
     def _number(self, placed: list[tuple[Host, list[list[int]]]]) -> list[Host]:
         private = [zone.network.is_private() for zone in self.zones]

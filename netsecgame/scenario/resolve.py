@@ -71,13 +71,13 @@ def _random_start(directory: Directory) -> tuple[int, ...]:
 def _tasks(directory: Directory, random_start: tuple[int, ...]) -> dict[AgentRole, Task]:
     def facts(position: StartSpec, *path: str) -> tuple[Fact, ...]:
         found: dict[Fact, None] = {}
-        for fact in _facts(directory, position, path):
+        for count, fact in enumerate(_facts(directory, position, path), 1):
             found[fact] = None
             if fact.host == RANDOM and path[-1] == "start" and not random_start:
                 raise directory.error(
                     path, "`random` needs hosts to draw; list them in random_start"
                 )
-            if len(found) > MAX_FACTS:
+            if count > MAX_FACTS:
                 raise directory.error(path, f"more than {MAX_FACTS:,} facts; list fewer")
         return tuple(found)
 

@@ -211,3 +211,18 @@ def test_any_small_edit_loads_or_gets_one_line(edits):
 def test_removing_what_was_not_inherited_is_a_typo():
     with pytest.raises(InputError, match=r"mine\.yaml:2: .* did you mean 'flow_monitor'"):
         load("extends: enterprise\nsensors: {flow_monitr: null}")
+
+
+def test_merged_mappings_give_way_to_earlier_ones_and_to_own_fields():
+    hosts = (
+        "  a: &a {address: 10.0.1.7, tags: old, services: ssh}\n"
+        "  b: &b {Address: 10.0.1.8, tags: new}\n"
+        "  c: {<<: [*b, *a], address: 10.0.1.9}\n"
+    )
+    merged = load(CLEAN.replace("hosts:\n", f"hosts:\n{hosts}", 1)).spec.hosts["c"]
+    assert (merged.address, merged.tags, merged.services) == (["10.0.1.9"], ["new"], ["ssh"])
+
+
+def test_an_accent_is_the_same_however_it_is_composed():
+    text = CLEAN.replace("desk:", "caf\xe9:", 1).replace("desk", "cafe\u0301")
+    assert load(text).tasks == load(CLEAN).tasks

@@ -3,7 +3,6 @@
 import graphlib
 import os
 import re
-from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -20,6 +19,7 @@ WINDOW = 300  # seconds
 MAX_WINDOW = 366 * 86_400
 STARTER = Path(__file__).with_name("starter.yaml")
 
+Spelling = dict[str, str]  # names, by their folded form
 # Unlike a name, a signature may hold commas, so only brackets make a list of them.
 Texts = Annotated[
     list[str], BeforeValidator(lambda text: [text] if isinstance(text, str) else text)
@@ -68,7 +68,10 @@ def load_model(path: str | os.PathLike[str] = STARTER) -> AlertModel:
     if not isinstance(tree.value, dict):
         raise tree.error((), "not an alert model; `nsg alerts starter` prints one")
     model = checked(tree, AlertModel, FORMAT)
-    sensors = {name: _resolve(name, model, tree) for name in model.sensors}
+    events, sources = (
+        {fold(name): name for name in part} for part in (model.events, model.sensors)
+    )
+    sensors = {name: _resolve(name, model, tree, events, sources) for name in model.sensors}
     try:
         graphlib.TopologicalSorter({name: s.echoes for name, s in sensors.items()}).prepare()
     except graphlib.CycleError as error:
@@ -78,18 +81,21 @@ def load_model(path: str | os.PathLike[str] = STARTER) -> AlertModel:
     return model.model_copy(update={"sensors": sensors})
 
 
-def _resolve(name: str, model: AlertModel, tree: Node) -> SensorSpec:
+def _resolve(
+    name: str, model: AlertModel, tree: Node, events: Spelling, sensors: Spelling
+) -> SensorSpec:
     """A sensor with the names that it refers to spelled as they are defined."""
     sensor = model.sensors[name]
 
-    def defined(field: str, kind: str, known: Collection[str]) -> list[str]:
+    def defined(field: str, kind: str, known: Spelling) -> list[str]:
         try:
-            return [spelled(word, known, kind) for word in getattr(sensor, field)]
+            words = getattr(sensor, field)
+            return [known.get(fold(word)) or spelled(word, known.values(), kind) for word in words]
         except InputError as error:
             raise tree.error(("sensors", name, field), str(error)) from None
 
-    detects = defined("detects", "event", model.events)
-    echoes = defined("echoes", "sensor", model.sensors)
+    detects = defined("detects", "event", events)
+    echoes = defined("echoes", "sensor", sensors)
     return sensor.model_copy(update={"detects": detects} | ({"echoes": echoes} if echoes else {}))
 
 
