@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
+from netsecgame.archives import unpacked
 from netsecgame.attack.model import Model, Route, StoredScenario
 from netsecgame.attack.original_tables import looks_like_a_table
 from netsecgame.attack.settings import Settings
@@ -68,7 +69,7 @@ def load_model(path: str | os.PathLike[str]) -> Model:
         with Path(path).open("rb") as file:
             if file.read(2) != b"PK":
                 raise _foreign(path)
-            return _read(zipfile.ZipFile(file), path)
+            return _read(zipfile.ZipFile(unpacked(file, path)), path)
     except InputError:
         raise
     except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
@@ -108,7 +109,7 @@ def _read(archive: zipfile.ZipFile, path: str | os.PathLike[str]) -> Model:
 
 def _read_table(archive: zipfile.ZipFile) -> QTable:
     # A small file that claims many states would otherwise get memory for them all.
-    most = sum(member.compress_size for member in archive.infolist()) // 8
+    most = archive.getinfo("keys.npy").file_size // 8
     keys, offered, withheld = (_array(archive, name, np.int64, most) for name in BY_STATE)
     if not len(np.unique(keys)) == len(keys) == len(offered) == len(withheld):
         raise ValueError("states do not match up")
@@ -137,5 +138,4 @@ def _array(archive: zipfile.ZipFile, name: str, dtype: type, max_length: int) ->
         shape, _, stored_type = np.lib.format.read_array_header_1_0(member)
         if stored_type != dtype or len(shape) != 1 or not 0 <= shape[0] <= max_length:
             raise ValueError("unexpected array")
-        # Reading past the end makes zipfile check the CRC.
-        return np.frombuffer(member.read(shape[0] * stored_type.itemsize + 1), dtype, shape[0])
+        return np.frombuffer(member.read(shape[0] * stored_type.itemsize), dtype, shape[0])

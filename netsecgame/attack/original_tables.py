@@ -11,6 +11,7 @@ from netsecgame.errors import InputError
 _MODULE = "netsecgame.game_components"
 _VALUES = ("IP", "Network", "Service", "Data")
 _VERBS = ("ScanNetwork", "FindServices", "ExploitService", "FindData", "ExfiltrateData", "BlockIP")
+_LONGEST_FIELD = 1_000  # A pickle can use one text in every action, at no cost in size.
 # All that such a table is made of.
 _OPCODES = (
     *("PROTO", "FRAME", "STOP", "MARK", "MEMOIZE", "BINPUT", "LONG_BINPUT", "BINGET"),
@@ -122,7 +123,11 @@ def _checked(stored: Any) -> OriginalTable:
 
 def _is_plain(value: object) -> bool:
     fields = value.fields if isinstance(value, _Stored) else [value]
-    return 0 < len(fields) <= 5 and {type(field) for field in fields} <= {str, int, bool}
+    return (
+        0 < len(fields) <= 5
+        and {type(field) for field in fields} <= {str, int, bool}
+        and all(len(str(field)) <= _LONGEST_FIELD for field in fields)
+    )
 
 
 def _require(condition: bool) -> None:

@@ -15,12 +15,12 @@ import skops.io
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import InconsistentVersionWarning
 
+from netsecgame.archives import unpacked, within_expansion
 from netsecgame.detectors.kinds import Kind, Listener
 from netsecgame.errors import InputError
 
 KIND = "netsecgame detector"
 FORMAT = 1
-MAX_BYTES = 2_000_000_000  # unpacked
 _HEADER = "netsecgame.json"
 # Beside what skops trusts. It doubts a tree, whose indices go unchecked; `_check_trees` does that.
 _TRUSTED = [
@@ -51,13 +51,14 @@ class Model:
         file = io.BytesIO(skops.io.dumps(parts, compression=zipfile.ZIP_DEFLATED, compresslevel=1))
         with zipfile.ZipFile(file, "a") as archive:
             archive.writestr(_HEADER, json.dumps(header))
-        return file.getvalue()
+        return within_expansion(file.getvalue())
 
 
 def load_model(path: Path, kind: Kind, listener: Listener) -> Model:
     cure = f"give a file written by `nsg detect {kind.name} fit`"
+    version = sklearn.__version__
     try:
-        header = _read_header(path)
+        header, archive = _read(path)
         if header.get("kind") != KIND:
             raise InputError(f"{path}: not a detector (pickles are never loaded); {cure}")
         if header["format"] != FORMAT:
@@ -65,11 +66,12 @@ def load_model(path: Path, kind: Kind, listener: Listener) -> Model:
             raise InputError(f"{path}: {problem} ({FORMAT}); upgrade netsecgame")
         if header["detector"] != kind.name:
             raise InputError(f"{path}: a model of `nsg detect {header['detector']}`; {cure}")
+        version = header["scikit-learn"]
         with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
-            parts = skops.io.load(path, trusted=_TRUSTED)
+            parts = skops.io.loads(archive, trusted=_TRUSTED)
         _check_trees(parts)
         detector = kind.work.METHODS[header["settings"]["method"]](**parts)
-        if (version := header["scikit-learn"]) != sklearn.__version__:
+        if version != sklearn.__version__:
             listener.notice(f"{path}: fitted with scikit-learn {version}; to be sure, fit it again")
         return Model(kind, detector, header["settings"], list(header["fitted_on"]))
     except InputError:
@@ -78,17 +80,21 @@ def load_model(path: Path, kind: Kind, listener: Listener) -> Model:
         raise InputError(f"{path}: {error.strerror}; {cure}") from None
     except Exception:  # zipfile, json and skops raise a dozen kinds between them
         problem = "the model is cut short, damaged or altered"
+        if version != sklearn.__version__:
+            problem = f"scikit-learn {sklearn.__version__} cannot open this model of {version}"
+            raise InputError(f"{path}: {problem}; install that version, or fit it again") from None
         raise InputError(f"{path}: {problem}; copy or fit it again") from None
 
 
-def _read_header(path: Path) -> dict[str, Any]:
+def _read(path: Path) -> tuple[dict[str, Any], bytes]:
+    """The header, if there is one, and the whole archive."""
     with path.open("rb") as file:
         if file.read(2) != b"PK":
-            return {}
-        archive = zipfile.ZipFile(file)
-        if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-            raise InputError(f"{path}: unpacks to over {MAX_BYTES:,} bytes; fit a smaller model")
-        return json.loads(archive.read(_HEADER)) if _HEADER in archive.namelist() else {}
+            return {}, b""
+        content = unpacked(file, path)
+    archive = zipfile.ZipFile(content)
+    header = json.loads(archive.read(_HEADER)) if _HEADER in archive.namelist() else {}
+    return header, content.getvalue()
 
 
 def _check_trees(parts: Any) -> None:

@@ -77,3 +77,9 @@ def test_the_originals_own_tables_are_read_whole(nsg, kind):
     assert read["shown"][0]["state"] == known["state_0"]
     values = [entry["value"] for state in read["shown"] for entry in state["actions"]]
     assert sum(values) == pytest.approx(known["sum_of_values"])
+
+
+def test_a_huge_text_that_every_action_could_share_is_refused(nsg):
+    huge = pickle.BINUNICODE + (2_000).to_bytes(4, "little") + b"x" * 2_000
+    Path("table.pickle").write_bytes(table(1).replace(text("10.0.0.0\x1b"), huge))
+    assert "no Q-table" in nsg.error("inspect", "--file", "table.pickle")

@@ -15,6 +15,7 @@ from netsecgame.detectors.wifi.generated import frames
 from netsecgame.errors import InputError
 from netsecgame.experiments.detection.jobs import score
 from netsecgame.experiments.observer import Observer
+from tests.damage import repacked
 from tests.shared import ROOT
 
 STORED = ROOT / "tests/stored/detector-format-1.skops"
@@ -81,3 +82,10 @@ def test_without_the_extra_the_command_says_what_to_install(kind, nsg, monkeypat
         monkeypatch.delitem(sys.modules, f"netsecgame.detectors.{kind}.{module}", raising=False)
     monkeypatch.setitem(sys.modules, "sklearn.ensemble", None)
     assert "pip install '.[detectors]'" in nsg.error("detect", kind, "demo")
+
+
+def test_a_model_that_another_scikit_learn_wrote_says_so_if_it_fails():
+    header = json.loads(zipfile.ZipFile(STORED).read("netsecgame.json")) | {"scikit-learn": "0.1"}
+    changes = {"netsecgame.json": json.dumps(header), "schema.json": "{}"}
+    with pytest.raises(InputError, match=r"cannot open this model of 0\.1; install that version"):
+        load(repacked(STORED.read_bytes(), changes))

@@ -1,16 +1,18 @@
 """A parser as plain data, and as a JSON file."""
 
-import json
 from pathlib import Path
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic_core import from_json
 
 from netsecgame.detectors.logs.parsing.options import ParserOptions
 from netsecgame.detectors.logs.parsing.phrases import Words
 from netsecgame.errors import InputError
+from netsecgame.files import read_small
 
 FORMAT = 1
+MAX_BYTES = 200_000_000
 
 
 class StoredParser(BaseModel):
@@ -37,14 +39,13 @@ class StoredParser(BaseModel):
 
 def read_parser_file(path: Path) -> dict[str, Any]:
     cure = "give a file written by `nsg detect logs parse --parser_out`"
+    written = read_small(path, MAX_BYTES, cure)
     try:
-        content = json.loads(path.read_bytes())
+        content = from_json(written.decode("utf-8-sig"))
         is_newer = content["format"] > FORMAT
         if not is_newer:
             StoredParser.model_validate(content)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}; {cure}") from None
-    except (ValueError, LookupError, TypeError, RecursionError):
+    except (ValueError, LookupError, TypeError):
         raise InputError(f"{path}: not a parser, or a damaged one; {cure}") from None
     if is_newer:
         problem = f"parser format {content['format']} is newer than this release's ({FORMAT})"
