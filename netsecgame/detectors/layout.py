@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from netsecgame.detectors.numerals import has_decimal_commas
 from netsecgame.documents.document import fold
 from netsecgame.errors import InputError, suggest
 from netsecgame.tables.blocks import Block, read_blocks
@@ -26,6 +27,7 @@ class Layout:
     separator: str
     names: Sequence[str]
     first_row: int  # its line
+    decimal_commas: bool = False  # If so, 1.234 is over a thousand.
 
     @cached_property
     def places(self) -> dict[str, list[int]]:
@@ -84,8 +86,11 @@ def find_layout(path: Path, unit: str, headerless: Sequence[str] = ()) -> Layout
     if width > MAX_COLUMNS:
         raise InputError(f"{path}: more than {MAX_COLUMNS:,} columns; keep fewer")
     if named[at] > width / 2 and width > 1:
-        return Layout(path, separator, [name.lstrip("# ") for name in rows[at]], at + 2)
-    return _without_header(path, separator, rows, headerless)
+        layout = Layout(path, separator, [name.lstrip("# ") for name in rows[at]], at + 2)
+    else:
+        layout = _without_header(path, separator, rows, headerless)
+    cells = (cell for row in rows[layout.first_row - 1 :] for cell in row)
+    return replace(layout, decimal_commas=has_decimal_commas(cells))
 
 
 def _without_header(

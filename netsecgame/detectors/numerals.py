@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+from collections.abc import Iterable
 
 import polars as pl
 
@@ -12,13 +13,29 @@ _WORDS = {"true": "1", "false": "0"} | dict.fromkeys(_MISSING, "nan")
 _GROUPED = r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?"  # 1,234.5
 _DECIMAL_COMMA = r"[+-]?\d+([.\s]\d{3})*,\d+(e[+-]?\d+)?"  # 1.234,5
 _EITHER = r"[+-]?[1-9]\d{0,2},\d{3}"
+_POINTED = r"[+-]?[1-9]\d{0,2}(\.\d{3})+"  # 1.234, if the decimal mark is a comma
+_SPACED = r"[+-]?[1-9]\d{0,2}([\s'\u2019]\d{3})+(\.\d*)?"  # 1 234.5
 
 
-def as_numbers(cells: pl.Series, separator: str) -> pl.Series:
+def has_decimal_commas(cells: Iterable[str]) -> bool:
+    """Whether some of a table's cells can only be read so, and none only with a decimal point."""
+    marked = [cell for cell in cells if "," in cell or "." in cell]
+    clear = [cell for cell in marked if not re.fullmatch(f"{_EITHER}|{_POINTED}", cell)]
+    return any(re.fullmatch(_DECIMAL_COMMA, cell) for cell in clear) and not any(
+        re.fullmatch(r"[+-]?[\d,]*\.\d+", cell) for cell in clear
+    )
+
+
+def as_numbers(cells: pl.Series, separator: str, decimal_commas: bool) -> pl.Series:
     """NaN where a cell says that it is missing, and null where it is empty or no number."""
     odd = cells.filter(cells.cast(pl.Float32, strict=False).is_null()).drop_nulls().unique()
+    mark = "," if decimal_commas else None
+    if odd.str.contains(",").any():
+        mark = mark or _decimal_mark(cells, separator)
+    if mark == ",":
+        is_pointed = cells.str.contains(rf"^\s*{_POINTED}\s*$").fill_null(False)
+        cells = cells.zip_with(~is_pointed, cells.str.replace_all(".", "", literal=True))
     if len(odd):
-        mark = _decimal_mark(cells, separator) if odd.str.contains(",").any() else None
         cells = rewrite(cells, lambda cell: _plain(cell, mark), only=r"[^\d.]")
     return cells.cast(pl.Float32, strict=False)
 
@@ -42,7 +59,9 @@ def _decimal_mark(cells: pl.Series, separator: str) -> str | None:
 
 
 def _plain(cell: str, decimal_mark: str | None) -> str:
-    word = cell.strip().casefold()
+    word = cell.strip().casefold().replace("\u2212", "-")
+    if re.fullmatch(_SPACED, word):
+        return re.sub(r"[^\d.-]", "", word)
     if word.startswith("0x"):
         with contextlib.suppress(ValueError):
             return str(int(word[:200], 16))

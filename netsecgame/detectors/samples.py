@@ -22,6 +22,8 @@ def with_labels(table: pl.DataFrame, listener: Listener) -> pl.DataFrame:
     if (distinct := table[LABEL].n_unique()) > MAX_LABELS:
         problem = f"{distinct:,} different labels, where {MAX_LABELS} is the most"
         raise InputError(f"{problem}; name the right column with --label")
+    if table[LABEL].unique().str.contains("\ufffd", literal=True).any():
+        listener.notice("labels hold bytes that are not UTF-8, shown as \ufffd; save as UTF-8")
     if missing:
         listener.notice(f"rows without a label were left out: {missing:,}")
     return table.drop_nulls(LABEL) if missing else table

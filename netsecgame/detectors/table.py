@@ -49,7 +49,7 @@ def numeric_columns(layout: Layout, unit: str) -> list[str]:
         return [
             name
             for name, cells in zip(layout.names, filled, strict=True)
-            if as_numbers(cells, layout.separator).null_count() <= len(cells) / 2
+            if _as_numbers(cells, layout).null_count() <= len(cells) / 2
         ]
     raise no_rows(layout.path, unit)
 
@@ -121,6 +121,8 @@ class _Parser:
         self._numbers = {name: layout.place(name) for name in numbers}
         self._texts = {ours: layout.place(name) for ours, name in texts.items()}
         self._as_text = set(self._texts.values())
+        if layout.decimal_commas:
+            self._as_text.update(self._numbers.values())
 
     def parse(self, rows: pl.DataFrame, separator: str) -> pl.DataFrame:
         try:
@@ -145,12 +147,16 @@ class _Parser:
     def _number(self, cells: pl.Series, rows: pl.DataFrame) -> pl.Series:
         if cells.dtype != pl.String:
             return cells
-        numbers = as_numbers(cells, self._layout.separator)
+        numbers = _as_numbers(cells, self._layout)
         if numbers.null_count() > cells.null_count():
             at = (numbers.is_null() & cells.is_not_null()).arg_true()[0]
             name = self._layout.names[int(cells.name)]
             raise InputError(f"{self._layout.path}:{rows['line'][at]}: {name}: {fault(cells[at])}")
         return numbers
+
+
+def _as_numbers(cells: pl.Series, layout: Layout) -> pl.Series:
+    return as_numbers(cells, layout.separator, layout.decimal_commas)
 
 
 def _text(cells: pl.Series) -> pl.Series:

@@ -1,5 +1,6 @@
 """A file's text in blocks of whole lines, so that its size does not decide the memory needed."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +15,8 @@ from netsecgame.errors import InputError
 BLOCK = 2_000_000  # characters
 MAX_LINE = 8_000_000  # characters; also the limit for a JSON record that spans lines
 MAX_EXPANSION = 600  # of a compressed file; a flood of alike alerts reaches about 200
+_LEAST_LINE = 20  # characters that a line counts as, since even an empty one takes memory
+_WIDE_OR_BINARY = re.compile(r"\0*+([^\0]+\0+){3}")  # A log may hold a run of NULs, from a crash.
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,10 @@ def read_blocks(path: Path, record: str, size: int | None = None) -> Iterator[Bl
         ):
             expanded = 0
             for block in _split(file, path, record, size or BLOCK):
-                expanded += len(block.text)
+                if not expanded and _WIDE_OR_BINARY.match(block.text[:100]):
+                    cure = "save it as UTF-8, and a workbook as CSV"
+                    raise InputError(f"{path}: not UTF-8 text; {cure}")
+                expanded += max(len(block.text), _LEAST_LINE * (block.last_line - block.first_line))
                 if stored.seekable() and expanded > BLOCK + MAX_EXPANSION * stored.tell():
                     problem = f"expands more than {MAX_EXPANSION} times"
                     raise InputError(f"{path}: {problem}; if that is right, unpack it first")

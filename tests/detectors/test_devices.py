@@ -4,8 +4,9 @@ import numpy as np
 import polars as pl
 import pytest
 
+from netsecgame import InputError
 from netsecgame.detectors.devices.generated import connections
-from netsecgame.detectors.devices.policy import vote
+from netsecgame.detectors.devices.policy import allowed_types, vote
 from netsecgame.detectors.kinds import Kind
 from netsecgame.detectors.model_file import load_model
 from netsecgame.experiments.detection.jobs import fit, predict, score
@@ -135,3 +136,13 @@ def test_real_unknown_devices_are_caught():
     found = score("devices", write("odd.csv", rows[1::2])).as_dict()
     assert found["accuracy"] >= 0.90
     assert found["recall"] >= 0.95
+
+
+def test_a_whitelist_takes_any_separator_but_no_column_of_verdicts():
+    def allowed(text):
+        Path("allowed.csv").write_text(text)
+        return allowed_types(["allowed.csv"], ["TV", "lights", "socket"], Observer())
+
+    assert allowed("tv;\nlights\tsocket\n") == ["TV", "lights", "socket"]
+    with pytest.raises(InputError, match="a table that says 'no'"):
+        allowed("type,allowed\nTV,yes\nlights,no\n")

@@ -71,3 +71,25 @@ def test_a_file_without_a_header_keeps_its_first_row(above):
 def test_a_bad_table_is_faulted_by_place(content, message):
     with pytest.raises(InputError, match=message):
         read(content)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "1.234;-0,5;TV\n1.234.567;2,25;TV\n",
+        "1.234,0;-0.5;TV\n1.234.567;2.25;TV\n",
+        "1\xa0234;\u22120.5;TV\n1'234'567;2.25;TV\n",
+    ],
+)
+def test_thousands_may_be_grouped_in_any_usual_way(rows):
+    assert read(f"a.b;code;label\n{rows}") == [(1234, -0.5, "TV"), (1234567, 2.25, "TV")]
+
+
+def test_a_point_is_decimal_unless_commas_are():
+    assert read("a.b;code;label\n1.125;7;TV\n") == [(1.125, 7, "TV")]
+
+
+@pytest.mark.parametrize("content", [CLEAN.encode("utf-16"), b"PK\3\4\x14\0\0\0\x08\0!\0xl/"])
+def test_utf16_and_workbooks_are_named_as_the_cause(content):
+    with pytest.raises(InputError, match="save it as UTF-8, and a workbook as CSV"):
+        read(content)

@@ -1,5 +1,6 @@
 """From types to decisions: the whitelist, and each device's vote."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,6 +12,10 @@ from netsecgame.detectors.samples import LABEL
 from netsecgame.documents.document import fold
 from netsecgame.errors import InputError, suggest
 from netsecgame.tables.blocks import read_blocks
+from netsecgame.tables.cells import SEPARATORS
+
+MAX_WHITELIST = 100_000  # characters
+_DENIALS = {"no", "n", "false", "0", "deny", "denied", "block", "blocked", "forbidden"}
 
 
 def allowed_types(
@@ -21,9 +26,7 @@ def allowed_types(
         return list(types)
     names = list(whitelist)
     if len(names) == 1 and fold(names[0]) not in map(fold, types) and _is_file(names[0]):
-        text = "".join(block.text for block in read_blocks(Path(names[0]), "type"))
-        lines = (line.partition("#")[0] for line in text.splitlines())
-        names = [name for line in lines for word in line.split(",") if (name := word.strip(' \t"'))]
+        names = _read_whitelist(Path(names[0]), set(map(fold, types)))
     spelling = {fold(name): name for name in types}
     allowed = [spelling[fold(name)] for name in names if fold(name) in spelling]
     if not allowed:
@@ -31,6 +34,18 @@ def allowed_types(
     for name in (name for name in names if fold(name) not in spelling):
         listener.notice(f"--whitelist: the model cannot name {name!r}; {suggest(name, types)}")
     return allowed
+
+
+def _read_whitelist(path: Path, types: set[str]) -> list[str]:
+    text = next((block.text for block in read_blocks(path, "type")), "")
+    if len(text) > MAX_WHITELIST:
+        raise InputError(f"{path}: more than {MAX_WHITELIST:,} characters; list each type once")
+    lines = (line.partition("#")[0] for line in text.splitlines())
+    cells = (cell for line in lines for cell in re.split(f"[{SEPARATORS}]", line))
+    names = [name for cell in cells if (name := cell.strip().strip('"'))]
+    if denial := next((name for name in names if fold(name) in _DENIALS - types), None):
+        raise InputError(f"{path}: a table that says {denial!r}; list only the allowed types")
+    return names
 
 
 def _is_file(word: str) -> bool:

@@ -57,7 +57,7 @@ class Folder:
             return None
         try:
             keys = set(json.loads(self._receipt_path(output.read_bytes()).read_bytes())["cells"])
-        except (OSError, ValueError, LookupError, TypeError):
+        except (OSError, ValueError, LookupError, TypeError, RecursionError):
             return "already exists, and is not as a sweep left it"
         if keys <= self._keys:
             return None

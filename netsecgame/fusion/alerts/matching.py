@@ -2,6 +2,7 @@
 
 import fnmatch
 import re
+import unicodedata
 from collections.abc import Mapping
 
 from netsecgame.fusion.alerts.schema import SensorSpec
@@ -18,15 +19,15 @@ class Matcher:
         for number, (name, sensor) in enumerate(sensors.items()):
             by_name = not (sensor.signatures or sensor.patterns or sensor.classes)
             for signature in [name] if by_name else sensor.signatures:
-                self._signatures.setdefault(signature.casefold(), number)
+                self._signatures.setdefault(_compared(signature), number)
             for pattern in sensor.patterns:
-                wildcards = fnmatch.translate(pattern.casefold().replace("[", "[[]"))
+                wildcards = fnmatch.translate(_compared(pattern).replace("[", "[[]"))
                 self._patterns.append((re.compile(wildcards), number))
             for category in sensor.classes:
-                self._classes.setdefault(category.casefold(), number)
+                self._classes.setdefault(_compared(category), number)
 
     def sensor(self, signature: str, rule: str | None, category: str | None) -> str | None:
-        signature, category = signature.casefold(), (category or "").casefold()
+        signature, category = _compared(signature), _compared(category or "")
         ids = (rule or "", (rule or "").removeprefix("1:"))  # 1 is the generator of plain rules
         found = (
             [self._signatures[key] for key in (signature, *ids) if key in self._signatures]
@@ -34,3 +35,8 @@ class Matcher:
             or [self._classes[k] for k in (category, *category.split(",")) if k in self._classes]
         )
         return self._names[min(found)] if found else None
+
+
+def _compared(text: str) -> str:
+    """A signature that was pasted from a page may have other spaces than the alert."""
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split())

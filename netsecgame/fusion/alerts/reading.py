@@ -14,7 +14,7 @@ from netsecgame.fusion.alerts import dates
 from netsecgame.fusion.alerts.formats import fast
 from netsecgame.fusion.alerts.formats.recognition import read_any
 from netsecgame.fusion.alerts.formats.table import check_columns
-from netsecgame.fusion.alerts.rows import COLUMNS, PRIVATE, UNKNOWN, Home, tidy
+from netsecgame.fusion.alerts.rows import COLUMNS, PRIVATE, UNKNOWN, Home, in_one_spelling, tidy
 from netsecgame.fusion.alerts.source import Source
 from netsecgame.fusion.alerts.stamps import split_stamps
 
@@ -72,8 +72,9 @@ def read_alerts(
         _settle_order(file, date_order)
     _settle_years(files, year)
     parts = [part for file in files for part in _with_times(file, zone)]
+    table = pl.concat([COLUMNS.to_frame(), *parts])
     return Alerts(
-        pl.concat([COLUMNS.to_frame(), *parts]),
+        table.with_columns(in_one_spelling(table["host"])),
         [file.source for file in files],
         [note for file in files for note in _notes(file)],
     )

@@ -88,6 +88,12 @@ def tidy_address(text: str) -> str | None:
     return _tidy_text(text)
 
 
+def in_one_spelling(hosts: pl.Series) -> pl.Series:
+    """A host's name is the same in any letter case. Its first spelling stands for all."""
+    first: dict[str, str] = {}
+    return rewrite(hosts, lambda name: first.setdefault(name.casefold(), name), only=r"\pL")
+
+
 def _tidy_text(text: str) -> str | None:
     text = " ".join(text.split())
     return None if text in ("", "-") else printable(text)

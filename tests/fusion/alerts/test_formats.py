@@ -5,6 +5,8 @@ import pytest
 
 from netsecgame.errors import InputError
 from netsecgame.fusion.alerts import read_alerts
+from netsecgame.fusion.alerts.matching import Matcher
+from netsecgame.fusion.alerts.schema import SensorSpec
 from netsecgame.tables import blocks
 from tests.fusion.alerts.lines import NOON, eve, fast, read, times, wazuh, write
 from tests.shared import reference
@@ -234,3 +236,14 @@ def test_real_samples_agree_across_spellings():
     )
     assert sum(row in from_eve for row in from_fast) == 128
     assert set(from_eve + from_fast) < set(from_wazuh)
+
+
+def test_whole_numbers_may_have_a_point_and_hosts_any_case():
+    rows = ["time,host,sensor,rule,source_port", "1710417600,Web,a,77.0,80.0", "1710417600,WEB,a,,"]
+    found = read(rows).table.select("host", "rule", "source_port").rows()
+    assert found == [("Web", "77", 80), ("Web", None, None)]
+
+
+def test_a_pasted_signature_matches_whatever_its_spaces():
+    matcher = Matcher({"ids": SensorSpec(signatures=["Odd\xa0probe"])})
+    assert matcher.sensor("Odd  probe", None, None) == "ids"

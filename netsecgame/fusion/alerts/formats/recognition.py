@@ -36,8 +36,6 @@ def read_any(source: Source, columns: Mapping[str, str]) -> Iterator[pl.DataFram
     if header.lacks and sign and sign.lastgroup:
         source.format = sign.lastgroup
         return _LOGS[source.format][1](blocks, source)
-    if header.lacks and "\0" in first.text[:100]:
-        raise InputError(f"{source.path}: not UTF-8 text; save it as UTF-8, and a workbook as CSV")
     if not header.places:
         raise InputError(
             f"{source.path}: not a known format; give eve.json, fast alerts, Zeek's notice.log, "

@@ -14,6 +14,7 @@ from netsecgame.tables.blocks import Block
 from netsecgame.tables.cells import HEADER_LINES, SEPARATORS, UNQUOTED, split_cells, unquote
 
 _NEEDED = ("time", "host", "sensor")
+_WHOLE = {"rule", "severity", "source_port", "destination_port"}
 _OTHER_NAMES = {
     "time": ("timestamp", "@timestamp", "datetime", "ts"),
     "host": ("hostname",),
@@ -117,6 +118,10 @@ def _alerts(rows: pl.DataFrame, header: Header, source: Source) -> pl.DataFrame:
     cells = {
         column: pl.col("cells").list.get(place, null_on_oob=True).str.strip_chars()
         for column, place in header.places.items()
+    }
+    # pandas writes 80.0 in a column of whole numbers that has a gap.
+    cells |= {
+        name: cells[name].str.replace(r"^(\d+)[.,]0+$", "$1") for name in cells.keys() & _WHOLE
     }
     filled = pl.sum_horizontal(pl.col(*cells) != "")
     found = rows.select("line", first=pl.col("cells").list.first(), **cells).filter(filled > 0)
