@@ -1,0 +1,138 @@
+"""Every reader gives a result or one line about a damaged file, and never a traceback."""
+
+import io
+import zipfile
+from pathlib import Path
+from random import Random
+
+import numpy as np
+import polars as pl
+import pytest
+import yaml
+
+from netsecgame import InputError, load_model, load_scenario
+from netsecgame.attack.original_tables import read_table as read_pickle
+from netsecgame.detectors import model_file
+from netsecgame.detectors.devices.policy import allowed_types
+from netsecgame.detectors.kinds import Kind
+from netsecgame.detectors.layout import find_layout
+from netsecgame.detectors.logs import side_tables
+from netsecgame.detectors.logs.options import Judging
+from netsecgame.detectors.table import read_table
+from netsecgame.experiments.detection.parsing import parse_logs
+from netsecgame.experiments.observer import Observer
+from netsecgame.experiments.replay.reading import read_episode
+from netsecgame.experiments.sweep.folder import Folder
+from netsecgame.experiments.sweep.grid import make_grid
+from netsecgame.fusion import alerts
+from netsecgame.fusion.cards import load_card
+from tests.cli.test_original_tables import table as pickled_table
+from tests.damage import corrupted, damaged, other_field, repacked
+from tests.experiments.sweep.test_folder import MEASURES
+from tests.fusion.alerts import lines
+from tests.shared import ROOT
+from tools.servers import usual_task
+
+ALERT_MODEL = "events: {scan: {kappa: 1}}\nsensors:\n  ids: {patterns: ['ET *'], detects: scan}\n"
+NOTICES = "#fields\tts\tnote\tsrc\n1710417600.5\tScan::Port_Scan\t10.0.0.5\n"
+
+
+def stored(name):
+    return (ROOT / "tests/stored" / name).read_bytes()
+
+
+def joined(*texts):
+    return "".join(f"{text}\n" for text in texts).encode()
+
+
+def with_other_header(archive, random):
+    header, member = np.load(io.BytesIO(archive))["header"].tobytes(), io.BytesIO()
+    np.save(member, np.frombuffer(other_field(header, random), np.uint8))
+    return repacked(archive, {"header.npy": member.getvalue()})
+
+
+def with_other_member(archive, random):
+    name = random.choice(["netsecgame.json", "schema.json"])
+    content = zipfile.ZipFile(io.BytesIO(archive)).read(name)
+    return repacked(archive, {name: other_field(content, random)})
+
+
+def with_other_first_line(content, random):
+    first, rest = content.split(b"\n", 1)
+    return other_field(first, random) + b"\n" + rest
+
+
+def detector_table(path):
+    return read_table([find_layout(path, "row")], ["a", "b"], [{"c": "c"}], "row", Observer())
+
+
+def saved_parser(path):
+    Path("log").write_text("INFO opened file 7\n")
+    return parse_logs("log", parser=path)
+
+
+def sequences(path):
+    layout = side_tables.sequence_layout(path)
+    return layout and side_tables.read_sequences([layout], Judging(), True, Observer())
+
+
+def labels(path):
+    names = pl.Series("sequence", ["a", "b"])
+    return side_tables.read_labels(names, Judging(labels=path), Observer())
+
+
+# By name: a good file, how it is damaged, and what reads it.
+READERS = {
+    "task": (yaml.safe_dump(usual_task()).encode(), damaged, load_scenario),
+    "card": (stored("card-format-1.yaml"), damaged, load_card),
+    "alert model": (ALERT_MODEL.encode(), damaged, alerts.load_model),
+    "eve.json": (joined(lines.eve(), lines.wazuh()), damaged, alerts.read_alerts),
+    "fast alerts": (joined(lines.fast()), damaged, alerts.read_alerts),
+    "notices": (NOTICES.encode(), damaged, alerts.read_alerts),
+    "alert table": (joined(*lines.table(["a:scan", "b:-"])), damaged, alerts.read_alerts),
+    "detector table": (b"a,b,c\n1.5,0x0c,TV\n?,7,watch\n", damaged, detector_table),
+    "whitelist": (b"TV\nwatch\n", damaged, lambda p: allowed_types([str(p)], ["TV"], Observer())),
+    "labels": (b"BlockId,Label\na,Normal\nb,Anomaly\n", damaged, labels),
+    "sequences": (b"sequence,label,events\na,0,1 2 3\nb,1,2 4\n", damaged, sequences),
+    "parser": (stored("log-parser-format-1.json"), other_field, saved_parser),
+    "pickle": (pickled_table(1, 2), corrupted, read_pickle),
+    "model": (stored("model-format-1.npz"), with_other_header, load_model),
+    "detector": (
+        stored("detector-logs-format-1.skops"),
+        with_other_member,
+        lambda path: model_file.load_model(path, Kind("logs"), Observer()),
+    ),
+    "episode": (
+        stored("actions-format-1.jsonl"),
+        with_other_first_line,
+        lambda path: read_episode(path, None, 1, print),
+    ),
+}
+
+
+@pytest.mark.parametrize("reader", READERS)
+def test_a_damaged_file_is_read_or_refused_in_one_line(reader):
+    good, damage, read = READERS[reader]
+    path, refusals = Path("file.txt"), []
+    path.write_bytes(good)
+    read(path)
+    for seed in range(25):
+        path.write_bytes(damage(good, Random(seed)))
+        try:
+            read(path)
+        except InputError as error:
+            refusals.append(str(error))
+    assert refusals
+    assert max(map(len, refusals)) <= 2_000
+
+
+def test_a_damaged_cell_of_a_sweep_is_never_taken_for_a_result():
+    (cell,) = make_grid({"scenario": "two_networks_tiny", "seeds": 1}, print).cells
+    folder = Folder(Path("out"), [cell], overwrite=False)
+    folder.prepare()
+    folder.store(cell, MEASURES)
+    (path,) = Path("out/cells").iterdir()
+    good = path.read_bytes()
+    for seed in range(200):
+        path.write_bytes(content := damaged(good, Random(seed)))
+        assert folder.load(cell) == (MEASURES if content == good else None)
