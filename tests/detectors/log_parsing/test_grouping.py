@@ -35,6 +35,13 @@ ONE_EVENT = {
     "waiting for [<*>]": ["waiting for []", "waiting for [1, 2]", "waiting for [a(1), b(2)]"],
     'lock tag="<*>" taken': ['lock tag="wake" taken', 'lock tag="two words" taken'],
     "clock set by <*> now": ["clock set by 10.0.0.1 now", "clock set by LOCAL(0) now"],
+    "<*> link is idle": ["10.0.0.1 link is idle", "gateway link is idle"],
+    "<*> goes through <*>": [
+        "10.0.0.1:80 goes through 10.0.0.2:80",
+        "10.0.0.1:80 goes through localhost:80",
+        "localhost:80 goes through localhost:81",
+    ],
+    "got a lock, owner=<*>": ["got a lock, owner=null", "got a lock, owner=Task{12}"],
     "a=<*> b=<*> c=<*>": ["a= b= c=", "a=1 b=2 c=3"],
     "ready <*>": ["\x1b[32mready\x1b[0m 1", " ready \t 2 "],
     "caf\u00e9 open": ["cafe\u0301 open", "caf\u00e9 open"],
@@ -50,6 +57,7 @@ TWO_EVENTS = [
     ('level=info msg="cache is warm" n=1', 'level=info msg="disk is nearly full" n=2'),
     ('INFO {"n":1,"msg":"cache is warm"}', 'INFO {"n":2,"msg":"disk is nearly full"}'),
     ("42", "Killed"),
+    ("12 jobs in the queue", "cleared jobs in the queue"),
 ]
 
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from netsecgame.detectors.logs.parsing.phrases import ANY, split_at_punctuation
-from netsecgame.detectors.logs.parsing.wording import CONTEXT, is_outcome, is_value
+from netsecgame.detectors.logs.parsing.wording import CONTEXT, is_outcome, is_value, may_be_a_name
 
 Outline = tuple[str | tuple[str, ...], ...]  # A piece as it is or, for a value, its plain words.
 
@@ -18,7 +18,7 @@ def _bracketed(depth: int) -> str:
 _NOT_THE_MESSAGE = "".join(f"(?<!{key}=)" for key in ("msg", "message", "event", "text", "log"))
 _ENCLOSED = re.compile(rf"""{_bracketed(4)}|{_NOT_THE_MESSAGE}(?:(?<==)"[^"]*+"|\B'[^']*+'\B)""")
 _PIECE = re.compile(rf'(?:{_ENCLOSED.pattern}|=(?=")|[^ =|,;])++|.')
-_HOLDS_A_VALUE = re.compile(r"""<\*>|\[\]|\{\}|\(\)|=".*"|^'.*'""")
+_HOLDS_A_VALUE = re.compile(r"""<\*>|^(?:null|nil|None)$|\[\]|\{\}|\(\)|=".*"|^'.*'""")
 
 
 def join_shapes(templates: Sequence[str]) -> list[tuple[int, str]]:
@@ -58,8 +58,13 @@ def _context(outline: Outline) -> int:
 def _barest(outline: Outline, bare: set[Outline]) -> Outline:
     """`to LOCAL(<*>)` goes with `to <*>`, if that exists."""
     named = [place for place, piece in enumerate(outline) if piece and isinstance(piece, tuple)]
-    options = ((*outline[:place], (), *outline[place + 1 :]) for place in named[:10])
-    return next((option for option in options if option in bare), outline)
+    # Drain files messages by their first word, so it never compares that with a value.
+    if isinstance(outline[0], str) and may_be_a_name(outline[0].rstrip(":")):
+        named.append(0)
+    for place in named[:10]:
+        option = (*outline[:place], (), *outline[place + 1 :])
+        outline = option if option in bare else outline
+    return outline
 
 
 def _common(pieces: tuple[str, ...]) -> str:

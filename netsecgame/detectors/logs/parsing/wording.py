@@ -36,6 +36,10 @@ def is_outcome(word: str | None) -> bool:
     return word is not None and word.lower() in OUTCOMES
 
 
+def may_be_a_name(word: str) -> bool:
+    return word.islower() and not (is_outcome(word) or _VERB_OR_CONSTANT.search(word))
+
+
 def is_slot(phrase: Phrase, place: int) -> bool:
     """Whether its surroundings announce a value: `key=x`, `a|x|b`, `'x'` or `user x`."""
     before, after = phrase.gaps[place : place + 2]
