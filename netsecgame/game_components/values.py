@@ -55,7 +55,7 @@ class IP(Value):
         return cls(str(ipaddress.IPv4Address(int(number))))
 
     def is_private(self) -> bool:
-        return Network(self.ip, 32).is_private()
+        return is_private_range(address := int(self), address)
 
 
 @dataclass(frozen=True, order=True, slots=True)

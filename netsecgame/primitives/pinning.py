@@ -5,7 +5,9 @@ so. A handle costs neither. It can also describe many copies of the arrays at on
 """
 
 import ctypes
+import functools
 import itertools
+import math
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
@@ -76,9 +78,8 @@ def unpin(handle: Record, base: int) -> Any:
         address = next(words) + (0 if is_shared else int(base))
         is_array = isinstance(kind, types.Array)
         shape = [next(words) for _ in range(kind.ndim if is_array else 0)]
-        dtype = numba.np.numpy_support.as_dtype(kind.dtype if is_array else kind)
-        dtype = np.dtype((np.record, dtype)) if dtype.names else dtype
-        memory = (ctypes.c_char * int(np.prod([dtype.itemsize, *shape]))).from_address(address)
+        dtype = _dtype_of(kind.dtype if is_array else kind)
+        memory = (ctypes.c_char * (dtype.itemsize * math.prod(shape))).from_address(address)
         return np.ndarray(shape, dtype, memoryview(memory))[()]
 
     return _build(_TYPES[name], leaf, lambda kind, parts: kind.instance_class(*parts))
@@ -86,6 +87,12 @@ def unpin(handle: Record, base: int) -> Any:
 
 def prefetch(address: int) -> None:
     """Ask the processor to start fetching that line of memory."""
+
+
+@functools.cache
+def _dtype_of(kind: Any) -> np.dtype[Any]:
+    dtype = numba.np.numpy_support.as_dtype(kind)
+    return np.dtype((np.record, dtype)) if dtype.names else dtype
 
 
 def _leaves(tree: Any, is_shared: bool = False) -> Iterator[tuple[Any, bool]]:
