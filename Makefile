@@ -2,13 +2,16 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 RUN := $(UV) run --locked --python $(PYTHON)
 
-.PHONY: setup original demo test test-deep test-install lint ui benchmark
+.PHONY: setup original peers demo test test-deep test-install lint ui benchmark
 
 setup: $(UV)
 	$(UV) sync --locked --python $(PYTHON)
 
 original: $(UV)
 	UV=$(abspath $(UV)) bash .ci/original
+
+peers: original
+	UV=$(abspath $(UV)) bash .ci/peers
 
 demo: $(UV)
 	$(RUN) nsg train

@@ -3,7 +3,6 @@
 import argparse
 import contextlib
 import gzip
-import random
 import statistics
 import tempfile
 import time
@@ -63,37 +62,6 @@ def beside_drain3(path: Path, preset: str) -> Iterator[Row]:
         yield f"parsing {path.name}: {name}", rate, f"lines/s, {rate / rates['drain3']:.1f} drain3"
     agreement = 100 * same_grouping(events["plain"], events["drain3"])
     yield f"parsing {path.name}: plain as drain3", agreement, "% of lines"
-
-
-def write_log(path: Path, lines: int) -> None:
-    """Made-up lines under HDFS's header. No two are the same."""
-    draw = random.Random(0).randrange
-    wordings = (
-        "Copying block blk_{0} from /10.0.{1}.{2}:50010",
-        "Worker {1} for block blk_-{0} has finished",
-        "Stored block blk_{0} in /data/current/folder{1}/blk_{0} after {2} ms",
-        "Checked blk_{0} at offset 0x{2:08x} for user=name{1}",
-    )
-    with path.open("w") as file:
-        for number in range(lines):
-            stamp = time.strftime("%y%m%d %H%M%S", time.gmtime(1_700_000_000 + number // 100))
-            message = wordings[draw(4)].format(draw(10**19), draw(256), draw(256))
-            file.write(f"{stamp} {draw(30_000)} INFO dfs.DataNode: {message}\n")
-
-
-def commands_on_logs(lines: int, command: Callable[..., tuple[float, float]]) -> Iterator[Row]:
-    for count in (1_000, lines):
-        write_log(Path("made.log"), count)
-        flags = ("--preset", "hdfs", "--out", "events.csv")
-        seconds, megabytes = command("detect", "logs", "parse", "made.log", *flags)
-        yield f"nsg detect logs parse: {count:,} lines", seconds, f"s, {megabytes:.0f} MB"
-        Path("made.log").unlink()
-        Path("events.csv").unlink()
-
-
-def rates_on_logs() -> Iterator[Row]:
-    write_log(Path("made.log"), 100_000)
-    yield from beside_drain3(Path("made.log"), "hdfs")
 
 
 def accuracy(folder: Path) -> None:

@@ -1,4 +1,4 @@
-"""The environments' step rates for `benchmark.py`, each timed through its public call.
+"""The environments' step rates, each timed through its public call.
 
 The actions are valid ones, drawn at random in a first pass and replayed from the same seed.
 """
@@ -81,14 +81,14 @@ def parallel(steps: int = 50_000) -> Sampler:
 
 def samplers() -> dict[str, Sampler]:
     return {
-        "Attacker-v0: make": single(ATTACKER),
-        "Attacker-v0: make_vec, 1,024": vector(ATTACKER, 1_024),
-        "Attacker-v0: make_vec, 4,096": vector(ATTACKER, 4_096),
-        "Attacker-v0: make_vec, 1,024, concrete": vector(ATTACKER, 1_024, 200_000, view="concrete"),
-        "Attacker-v0: make_vec, 1,024, a pool": vector(
+        "`Attacker-v0`": single(ATTACKER),
+        "`Attacker-v0`, 1,024 games": vector(ATTACKER, 1_024),
+        "`Attacker-v0`, 4,096 games": vector(ATTACKER, 4_096),
+        "`Attacker-v0`, 1,024 games, concrete": vector(ATTACKER, 1_024, 200_000, view="concrete"),
+        "`Attacker-v0`, 1,024 games, a pool": vector(
             ATTACKER, 1_024, 200_000, scenario="generated:30-100:20"
         ),
-        "Defender-v0: make": single(DEFENDER),
-        "Defender-v0: make_vec, 1,024": vector(DEFENDER, 1_024),
-        "parallel_env": parallel(),
+        "`Defender-v0`": single(DEFENDER),
+        "`Defender-v0`, 1,024 games": vector(DEFENDER, 1_024),
+        "`parallel_env`": parallel(),
     }
