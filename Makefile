@@ -18,7 +18,7 @@ demo: $(UV)
 	$(RUN) nsg inspect --only_top
 
 test: $(UV)
-	$(RUN) pytest
+	$(RUN) pytest --numprocesses auto --maxprocesses 8 --dist worksteal
 
 test-deep: $(UV)
 	UV=$(abspath $(UV)) PYTHON=$(PYTHON) bash .ci/deep

@@ -108,4 +108,6 @@ def import_extra(module: str) -> Any:
         cure = "run `make setup`, or `pip install '.[detectors]'` in the clone"
         if error.name in DEEP:
             cure = "run `pip install '.[deep]'` in the clone"
+        elif error.name == "gensim":
+            cure = f"with Python 3.13 or older, {cure}"
         raise InputError(f"the detectors need {error.name}; {cure}") from None

@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -6,6 +7,7 @@ import pytest
 from netsecgame.detectors.logs.generated import log
 
 FORMAT = ("--format", "<Label> <Time> <Host> <Content>")
+needs_gensim = pytest.mark.skipif(sys.version_info >= (3, 14), reason="gensim does not build there")
 JOBS = (*FORMAT, "--identifier", r"job-\d+")
 
 

@@ -11,7 +11,7 @@ from netsecgame.errors import StoppedError
 from netsecgame.experiments.detection.logs.compare import compare
 from netsecgame.experiments.observer import Observer
 from netsecgame.fusion.cards import load_card
-from tests.detectors.logs.conftest import JOBS
+from tests.detectors.logs.conftest import JOBS, needs_gensim
 
 COMPARE = ("detect", "logs", "compare", "train.log", *JOBS)
 SMALL = ("--representations", "counts,word2vec", "--methods", "tree,logistic", "--repeats", 2)
@@ -32,6 +32,7 @@ def test_a_certain_but_negligible_difference_splits_nothing():
     assert scott_knott({"a": noise + 0.3, "b": noise}) == {"a": 1, "b": 2}
 
 
+@needs_gensim
 def test_each_cell_is_what_fit_would_give_and_is_tracked(nsg):
     flags = ("--split", "random", "--card_out", "card.yaml", "--tracking_uri", "sqlite:///runs.db")
     result = nsg.json(*COMPARE, *SMALL, *flags)
@@ -54,6 +55,7 @@ def test_each_cell_is_what_fit_would_give_and_is_tracked(nsg):
     assert sqlite3.connect("runs.db").execute(query).fetchone() == (8, 16)
 
 
+@needs_gensim
 def test_a_stopped_comparison_resumes_but_never_with_other_data(nsg):
     class Impatient(Observer):
         def progress(self, label, done, total, note):
@@ -71,6 +73,7 @@ def test_a_stopped_comparison_resumes_but_never_with_other_data(nsg):
     assert compare("train.log", representations="counts", overwrite=True, **flags).resumed == 0
 
 
+@needs_gensim
 def test_without_torch_the_rest_is_compared(nsg, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     flags = ("--methods", "tree", "--repeats", 1, "--questions", "aggregation")

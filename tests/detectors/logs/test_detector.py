@@ -12,7 +12,7 @@ from netsecgame.detectors.logs.methods import ask_estimators, fit_estimators
 from netsecgame.experiments.detection.jobs import fit, predict, score
 from netsecgame.experiments.observer import Observer
 from netsecgame.fusion.cards import load_card
-from tests.detectors.logs.conftest import FORMAT, JOBS, write_table
+from tests.detectors.logs.conftest import FORMAT, JOBS, needs_gensim, write_table
 from tests.shared import ROOT, reference
 
 LOGS = ("detect", "logs")
@@ -37,9 +37,11 @@ def test_the_demo_writes_a_card(nsg):
         "--method ensemble",
         "--method svm --representation tfidf_ids",
         "--method tree",
-        "--method logistic --representation word2vec --aggregation tfidf",
+        pytest.param(
+            "--method logistic --representation word2vec --aggregation tfidf", marks=needs_gensim
+        ),
         "--method forest --representation tfidf_text --unparsed",
-        "--method mlp --representation fasttext",
+        pytest.param("--method mlp --representation fasttext", marks=needs_gensim),
     ],
 )
 def test_a_saved_model_answers_as_it_did_when_fitted(flags, nsg):

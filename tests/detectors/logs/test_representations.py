@@ -4,17 +4,14 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from gensim.models import FastText
-from gensim.models.fasttext import save_facebook_model
 from sklearn.feature_extraction.text import TfidfTransformer
 
-from netsecgame.detectors.logs import word_vectors
 from netsecgame.detectors.logs.options import Representing
 from netsecgame.detectors.logs.words import words_of
 from netsecgame.errors import InputError
 from netsecgame.experiments.detection.logs.export import export
 from netsecgame.experiments.observer import Observer
-from tests.detectors.logs.conftest import JOBS, write_table
+from tests.detectors.logs.conftest import JOBS, needs_gensim, write_table
 from tests.shared import ROOT
 
 VECTORS = "3 2\ndisk 1 0\nfull 0 1\nlost 4 4\n"
@@ -63,6 +60,7 @@ def test_tfidf_of_text_takes_a_sequence_for_a_document():
 
 
 @pytest.mark.parametrize("text", [VECTORS, VECTORS.partition("\n")[2]], ids=["header", "none"])
+@needs_gensim
 def test_both_ways_of_aggregating_pretrained_words(text):
     Path("v.txt").write_text(text)
     flags = {"representation": "word2vec", "word2vec": "v.txt"}
@@ -78,7 +76,12 @@ def test_both_ways_of_aggregating_pretrained_words(text):
     assert found == pytest.approx(standardised(np.array(weighted)), rel=1e-5)
 
 
+@needs_gensim
 def test_a_new_word_gets_the_vector_that_gensim_would_give_it():
+    from gensim.models.fasttext import FastText, save_facebook_model
+
+    from netsecgame.detectors.logs import word_vectors
+
     model = FastText([["disk", "full"]], vector_size=4, min_count=1, bucket=2**13, workers=1)
     save_facebook_model(model, "v.bin")
     options = Representing(representation="fasttext", fasttext="v.bin")
@@ -95,6 +98,7 @@ class _Touch:
 
 
 @pytest.mark.parametrize("name", ["v.model", "v.bin"])
+@needs_gensim
 def test_pickled_vectors_are_never_loaded(name):
     Path(name).write_bytes(pickle.dumps(_Touch()))
     with pytest.raises(InputError, match="pickles are never loaded"):
@@ -103,6 +107,7 @@ def test_pickled_vectors_are_never_loaded(name):
 
 
 @pytest.mark.parametrize("name", ["word2vec", "fasttext"])
+@needs_gensim
 def test_one_seed_gives_one_embedding(name):
     first, again, other = (exported(representation=name, seed=n)["x_train"] for n in (1, 1, 2))
     assert first.tolist() == again.tolist() != other.tolist()

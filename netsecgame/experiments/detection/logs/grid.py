@@ -46,6 +46,9 @@ def plan(options: Comparing, corpus: Corpus, notice: Callable[[str], None]) -> l
                 import_extra(module)
         elif not (options.representations and options.methods):
             notice("bert, cnn and lstm are left out; they need `pip install '.[deep]'`")
+    if not (importlib.util.find_spec("gensim") or options.representations):
+        unavailable = (*unavailable, *OF_WORDS)
+        notice("word2vec and fasttext are left out; they need gensim, and Python 3.13 or older")
     names = REPRESENTATIONS if corpus.log or corpus.templates else OF_IDS
     names = tuple(options.representations or (n for n in names if n not in unavailable))
     methods = options.methods or [m for m in STUDY_METHODS if m not in unavailable]
