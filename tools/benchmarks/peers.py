@@ -47,5 +47,5 @@ def _stepped(env: Any) -> float:
 
 
 def _printed(peer: str, *arguments: str) -> float:
-    command = INSTALLED / peer / "bin/python", HERE / f"peer_{peer}.py", *arguments
+    command = f"{INSTALLED}/{peer}/bin/python", f"{HERE}/peer_{peer}.py", *arguments
     return float(subprocess.check_output(command, stderr=subprocess.DEVNULL).split()[-1])
