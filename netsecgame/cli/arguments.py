@@ -2,6 +2,7 @@
 
 import argparse
 import difflib
+import itertools
 import re
 from typing import Any, NoReturn, TypeVar
 
@@ -97,13 +98,23 @@ class Parser(argparse.ArgumentParser):
         raise InputError(f"{message.removeprefix('argument ')}; see `{self.prog} --help`")
 
     def read(self, arguments: list[str]) -> argparse.Namespace:
-        options, unknown = self.parse_known_intermixed_args(arguments)
+        options, unknown = self.parse_known_intermixed_args(self._settled(arguments))
         if unknown and unknown[0].startswith("-"):
             flag = unknown[0].partition("=")[0]
             raise InputError(f"unknown flag {flag}; {self._cure(flag)}")
         if unknown:
             self.error(f"unexpected {unknown[0]!r}")
         return options
+
+    def _settled(self, arguments: list[str]) -> list[str]:
+        """Where a command takes files, a switch leaves the one that follows it alone."""
+        if not self._get_positional_actions():
+            return arguments
+        switches = {flag for a in self._actions if a.type is truth for flag in a.option_strings}
+        return [
+            f"{word}=True" if word in switches and following.casefold() not in _TRUTH else word
+            for word, following in itertools.pairwise([*arguments, ""])
+        ]
 
     def _cure(self, flag: str) -> str:
         """Dashes are left out of the comparison, where they would make any two flags look alike."""

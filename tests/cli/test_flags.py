@@ -72,6 +72,8 @@ def test_a_list_of_paths_or_words_may_be_repeated_too(nsg):
 def test_inspect_takes_its_model_as_other_commands_take_theirs(nsg):
     nsg("train", *TINY, "--model_out", "m.npz")
     assert nsg("inspect", "m.npz") == nsg("inspect", "--model", "m.npz")
+    assert "greedy route" in nsg("inspect", "--route", "m.npz")
+    assert "greedy route" not in nsg("inspect", "--route", "False", "m.npz")
     assert "two models" in nsg.error("inspect", "m.npz", "--file", "m.npz")
 
 

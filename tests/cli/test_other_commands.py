@@ -55,3 +55,15 @@ def test_a_terminal_that_lacks_a_letter_gets_its_escape(monkeypatch):
     Path("own.yaml").write_text(json.dumps(toy(description="Malmö")))
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
     assert rb"Malm\xf6" in subprocess.check_output([*NSG, "scenario", "show", "own.yaml"])
+
+
+@pytest.mark.parametrize(
+    ("fields", "cure"),
+    [
+        ({"extends": [], "services": None}, "`extends: parts/services`"),
+        ({"sensors": {"ids": {"covers": "all", "detects": "x", "fn": 0, "fp": 0}}}, "parts/events"),
+    ],
+)
+def test_a_scenario_from_scratch_is_told_of_the_shipped_parts(nsg, fields, cure):
+    Path("own.yaml").write_text(json.dumps(toy(**fields)))
+    assert cure in nsg.error("scenario", "show", "own.yaml")

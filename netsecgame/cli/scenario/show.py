@@ -4,7 +4,7 @@ import argparse
 from typing import Any
 
 from netsecgame.cli import output
-from netsecgame.cli.arguments import Parser
+from netsecgame.cli.arguments import SWITCH, Parser
 from netsecgame.cli.output import print_table, say, text
 from netsecgame.cli.scenario import shared
 from netsecgame.errors import InputError
@@ -14,9 +14,7 @@ from netsecgame.scenario.model import Scenario
 
 def add_arguments(parser: Parser) -> None:
     shared.add_scenario(parser)
-    parser.add_argument(
-        "--yaml", action="store_true", help="print it whole, as a file to start from"
-    )
+    parser.add_argument("--yaml", **SWITCH, help="print it whole, as a file to start from")
 
 
 def run(options: argparse.Namespace) -> int:
