@@ -99,9 +99,14 @@ def save(path: Path, content: bytes | Iterable[bytes], overwrite: bool) -> Path:
         raise InputError(f"{path}: {error.strerror}; make room or choose another file") from None
 
 
+def without_controls(text: str) -> str:
+    """As `printable`, but for a file, in which lines may stay."""
+    return re.sub(CONTROLS, lambda control: printable(control[0]), text)
+
+
 def inert(text: str) -> str:
     """`text` as a cell that no spreadsheet takes for a formula, and no terminal for an order."""
-    text = re.sub(CONTROLS, lambda control: printable(control[0]), text)
+    text = without_controls(text)
     return f"'{text}" if text.lstrip(" ").startswith(tuple("=+-@\t\r\n")) else text
 
 

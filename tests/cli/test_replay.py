@@ -150,3 +150,10 @@ def test_replay_leaves_the_slow_libraries_alone():
     )
     command = [sys.executable, "-c", code, "replay", STORED, "--report", "page.html"]
     assert subprocess.check_output(command, text=True).endswith("set()\n")
+
+
+def test_a_page_spells_out_control_characters(nsg):
+    log = (ROOT / "tests/stored/actions-format-1.jsonl").read_text()
+    Path("log.jsonl").write_text(log.replace("two_networks_tiny", r"<b>\u001b[2J"))
+    nsg("replay", "log.jsonl", "--report", "page.html")
+    assert r"<title>&lt;b&gt;\x1b[2J" in Path("page.html").read_text()

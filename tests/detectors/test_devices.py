@@ -7,6 +7,7 @@ import pytest
 from netsecgame import InputError
 from netsecgame.detectors.devices.generated import connections
 from netsecgame.detectors.devices.policy import allowed_types, vote
+from netsecgame.detectors.devices.trees import boosted_chances
 from netsecgame.detectors.kinds import Kind
 from netsecgame.detectors.model_file import load_model
 from netsecgame.experiments.detection.jobs import fit, predict, score
@@ -146,3 +147,8 @@ def test_a_whitelist_takes_any_separator_but_no_column_of_verdicts():
     assert allowed("tv;\nlights\tsocket\n") == ["TV", "lights", "socket"]
     with pytest.raises(InputError, match="a table that says 'no'"):
         allowed("type,allowed\nTV,yes\nlights,no\n")
+
+
+def test_trees_that_xgboost_cannot_read_get_one_line():
+    with pytest.raises(InputError, match="cannot read the model's trees"):
+        boosted_chances(np.frombuffer(b"{L\0damaged", np.uint8), np.zeros((1, 2)), 2)

@@ -3,6 +3,7 @@
 import numpy as np
 import xgboost
 
+from netsecgame.errors import InputError
 from netsecgame.primitives.records import Array
 
 _ROUNDS = 100
@@ -17,4 +18,9 @@ def boost(rows: Array, types: Array, seed: int) -> Array:
 
 
 def boosted_chances(model: Array, rows: Array, types: int) -> Array:
-    return xgboost.Booster(model_file=bytearray(model)).inplace_predict(rows)[:, :types]
+    try:
+        booster = xgboost.Booster(model_file=bytearray(model))
+    except xgboost.core.XGBoostError:
+        problem = f"XGBoost {xgboost.__version__} cannot read the model's trees"
+        raise InputError(f"{problem}; copy or fit the model again") from None
+    return booster.inplace_predict(rows)[:, :types]

@@ -76,6 +76,7 @@ def _load(path: Path, _changed_at: int) -> KeyedVectors:
             str(path),
             binary=".bin" in path.suffixes,
             no_header=len(start.split()) > 2,  # as GloVe's
+            limit=path.stat().st_size,  # Or gensim makes room for as many words as a file claims.
             unicode_errors="replace",
         )
     except Exception:  # gensim raises whatever its parsing runs into

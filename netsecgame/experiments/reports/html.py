@@ -11,6 +11,7 @@ from markupsafe import Markup
 from pydantic_core import to_json
 
 from netsecgame.experiments.replay.story import Story
+from netsecgame.files import without_controls
 
 _STYLES = ("page.css", "player.css")
 _SCRIPTS = ("dom.js", "map.js", "panels.js", "player.js")
@@ -38,7 +39,7 @@ def fill(template: str, stories: list[list[Story]], **values: Any) -> bytes:
         stories=gzip.compress(to_json(stories), compresslevel=6, mtime=0),
         **values,
     )
-    return page.encode(errors="backslashreplace")
+    return without_controls(page).encode(errors="backslashreplace")
 
 
 def _joined(names: tuple[str, ...]) -> Markup:

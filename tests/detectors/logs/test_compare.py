@@ -9,6 +9,7 @@ import pytest
 from netsecgame.detectors.logs.ranking import scott_knott
 from netsecgame.errors import StoppedError
 from netsecgame.experiments.detection.logs.compare import compare
+from netsecgame.experiments.detection.logs.folder import Folder
 from netsecgame.experiments.observer import Observer
 from netsecgame.fusion.cards import load_card
 from tests.detectors.logs.conftest import JOBS, needs_gensim
@@ -71,6 +72,14 @@ def test_a_stopped_comparison_resumes_but_never_with_other_data(nsg):
     Path("train.log").write_bytes(Path("test.log").read_bytes())
     assert "other data or settings" in nsg.error(*COMPARE, *SMALL)
     assert compare("train.log", representations="counts", overwrite=True, **flags).resumed == 0
+
+
+def test_two_comparisons_in_one_folder_keep_both_results():
+    first, second = (Folder(Path("out"), [], {"seed": seed}) for seed in (1, 2))
+    first.prepare(overwrite=False)
+    second.prepare(overwrite=False)
+    written = [first.write("table", b"first"), second.write("table", b"second")]
+    assert [path.read_bytes() for path in written] == [b"first", b"second"]
 
 
 @needs_gensim

@@ -33,13 +33,14 @@ class Folder:
 
     def __init__(self, path: Path, inputs: Iterable[Path], settings: Mapping[str, Any]) -> None:
         identity = [FORMAT, settings, *map(_digest_of_file, inputs)]
-        self.path = path
+        self.path, self._overwrite = path, False
         self._own = path / "cells" / _digest(json.dumps(identity, sort_keys=True).encode())
 
     def prepare(self, overwrite: bool) -> None:
+        self._overwrite = overwrite
         for output in (self.path / name for name in OUTPUTS.values()):
             check_destination(output, overwrite=True)
-            if output.exists() and not (overwrite or self._receipt(output.read_bytes()).exists()):
+            if not self._may_replace(output):
                 problem = "comes from other data or settings, or was edited"
                 raise InputError(f"{output}: {problem}; choose another --out, or add --overwrite")
         check_destination(self._own / "any.json", overwrite=True)
@@ -55,8 +56,13 @@ class Folder:
         save(self._file(cell), outcome.model_dump_json().encode(), overwrite=True)
 
     def write(self, output: str, content: bytes) -> Path:
+        """Where the output went: beside its place, if something else took that meanwhile."""
+        path = self.path / OUTPUTS[output]
         save(self._receipt(content), b"", overwrite=True)
-        return save(self.path / OUTPUTS[output], content, overwrite=True)
+        return save(path, content, overwrite=path.exists() and self._may_replace(path))
+
+    def _may_replace(self, output: Path) -> bool:
+        return self._overwrite or not output.exists() or self._receipt(output.read_bytes()).exists()
 
     def _file(self, cell: Cell) -> Path:
         return self._own / f"{safe_name(' '.join(map(str, cell)))}.json"
