@@ -1,6 +1,7 @@
 """Every reader gives a result or one line about a damaged file, and never a traceback."""
 
 import io
+import json
 import zipfile
 from pathlib import Path
 from random import Random
@@ -24,7 +25,7 @@ from netsecgame.experiments.observer import Observer
 from netsecgame.experiments.replay.reading import read_episode
 from netsecgame.experiments.sweep.folder import Folder
 from netsecgame.experiments.sweep.grid import make_grid
-from netsecgame.fusion import alerts
+from netsecgame.fusion import FusionModel, alerts
 from netsecgame.fusion.cards import load_card
 from tests.cli.test_original_tables import table as pickled_table
 from tests.damage import corrupted, damaged, other_field, repacked
@@ -34,6 +35,10 @@ from tests.shared import ROOT
 from tools.servers import usual_task
 
 ALERT_MODEL = "events: {scan: {kappa: 1}}\nsensors:\n  ids: {patterns: ['ET *'], detects: scan}\n"
+FUSION_MODEL = {
+    "events": {"scan": {"kappa": 1, "attack": True}},
+    "sensors": {"ids": {"fp_kappa": 2, "fn_kappa": 1, "detects": ["scan"]}},
+}
 NOTICES = "#fields\tts\tnote\tsrc\n1710417600.5\tScan::Port_Scan\t10.0.0.5\n"
 
 
@@ -86,6 +91,11 @@ READERS = {
     "task": (yaml.safe_dump(usual_task()).encode(), damaged, load_scenario),
     "card": (stored("card-format-1.yaml"), damaged, load_card),
     "alert model": (ALERT_MODEL.encode(), damaged, alerts.load_model),
+    "fusion model": (
+        json.dumps(FUSION_MODEL).encode(),
+        other_field,
+        lambda path: FusionModel.from_dict(json.loads(path.read_text())).rank(["ids"]),
+    ),
     "eve.json": (joined(lines.eve(), lines.wazuh()), damaged, alerts.read_alerts),
     "fast alerts": (joined(lines.fast()), damaged, alerts.read_alerts),
     "notices": (NOTICES.encode(), damaged, alerts.read_alerts),

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from netsecgame.remote import server
+from netsecgame.remote import server, wire
 from tests.builders import DESK, EXPLOIT, PROBE, SCAN, SEARCH, SEND, WAIT, move, toy
 from tests.remote.lines import request
 
@@ -184,6 +184,7 @@ def test_ten_thousand_malformed_requests_cost_no_step_and_no_memory(serve, monke
     for _ in range(5):
         for _ in range(2_000):
             line.ask(malformed(draw), "BAD_REQUEST")
+        wire._usual_request.cache_clear()  # It is bounded, but takes longer than this to fill.
         gc.collect()
         blocks.append(sys.getallocatedblocks())
     assert blocks[-1] - blocks[1] < 1_000
