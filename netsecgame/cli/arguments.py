@@ -84,13 +84,10 @@ class Parser(argparse.ArgumentParser):
     def add_overwrite(self, flags: str) -> None:
         self.add_argument("--overwrite", **SWITCH, help=f"let {flags} replace a file")
 
-    def add_tracking_uri(self, group: "argparse._ArgumentGroup | None" = None) -> None:
-        words = "MLflow's store, or `none` (sqlite:///mlflow.db)"
-        (group or self).add_argument("--tracking_uri", metavar="URI", help=words)
-
     def add_tracking(self) -> "argparse._ArgumentGroup":
         group = self.add_argument_group("MLflow")
-        self.add_tracking_uri(group)
+        words = "MLflow's store, or `none` (sqlite:///mlflow.db)"
+        group.add_argument("--tracking_uri", metavar="URI", help=words)
         group.add_argument("--experiment_name", metavar="NAME", help="where in it (netsecgame)")
         return group
 

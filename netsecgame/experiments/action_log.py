@@ -1,10 +1,11 @@
 """`--store_actions`: one JSON line for each step, written as it is played."""
 
 import contextlib
-import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from netsecgame.attack.arena import Arena, Series
 from netsecgame.experiments.replay.recorder import Recorder
@@ -20,9 +21,9 @@ class ActionLog:
     def __init__(self, path: Path) -> None:
         self.path = claim(path)
         self.problem: str | None = None
-        self._file = self.path.open("w", encoding="utf-8")
+        self._file = self.path.open("wb")
         self._arena: Arena | None = None
-        self._state = GameState(), GameState().as_json()
+        self._state = GameState(), _as_json(GameState())
 
     def write(self, series: Series) -> None:
         """Log the step that `series` has just played, before anything is learned from it."""
@@ -31,8 +32,7 @@ class ActionLog:
         setting = {} if series.arena is self._arena else {"setting": self._enter(series.arena)}
         line = {"format": FORMAT, **setting, **self._recorder.describe(series)}
         with self._noting_failure():
-            # The state is already JSON, so it goes in before the closing brace.
-            self._file.write(f'{json.dumps(line)[:-1]}, "state": {self._state_json()}}}\n')
+            self._file.write(msgspec.json.encode(line | {"state": self._state_json()}) + b"\n")
 
     def close(self) -> None:
         with self._noting_failure():
@@ -45,11 +45,11 @@ class ActionLog:
         self._reader = StateReader(self._recorder.translator)
         return self._recorder.setting.model_dump()
 
-    def _state_json(self) -> str:
+    def _state_json(self) -> msgspec.Raw:
         """Many steps teach the attacker nothing, and its state is most of a line."""
         state = self._reader.read(self._scene.player.knowledge, self._scene.world, {})
         if state != self._state[0]:
-            self._state = state, state.as_json()
+            self._state = state, _as_json(state)
         return self._state[1]
 
     @contextlib.contextmanager
@@ -58,3 +58,7 @@ class ActionLog:
             yield
         except OSError as error:
             self.problem = f"{self.path}: {error.strerror}, so the action log stops short"
+
+
+def _as_json(state: GameState) -> msgspec.Raw:
+    return msgspec.Raw(msgspec.json.encode(state.as_dict))

@@ -20,7 +20,7 @@ def commands(group=cli, words=()):
         )
 
 
-@pytest.mark.parametrize("command", [c for c in commands() if "logs" not in c], ids=" ".join)
+@pytest.mark.parametrize("command", list(commands()), ids=" ".join)
 def test_every_command_has_its_own_help_in_the_same_form(command, capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "300")
     with pytest.raises(SystemExit):

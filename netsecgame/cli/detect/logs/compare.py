@@ -19,8 +19,7 @@ def add_arguments(parser: Parser) -> None:
     add("--model", metavar="FILE", help="parse and group the lines as this fitted model does")
     add("--card_out", metavar="YAML", help="write the sensor card of the best pairing")
     add_flags(parser, Comparing)
-    add("--experiment_name", metavar="NAME", help="the MLflow experiment (netsecgame)")
-    parser.add_tracking_uri()
+    parser.add_tracking()
 
 
 def run(options: argparse.Namespace) -> int:
