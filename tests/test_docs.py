@@ -1,9 +1,14 @@
-"""Runs each page's examples in order, in one folder, but for the `bash` blocks that set up."""
+"""Runs each page's examples in order, in one folder. `.ci/run` runs the README's `make` lines."""
 
+import contextlib
+import os
 import re
 import shlex
+import signal
+import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -11,28 +16,61 @@ import pytest
 from tests.shared import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"^```(python|sh|yaml)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(r"^```(python|sh|bash|yaml)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+SHORTENED = ("--episodes", "50")  # Jobs in `bash` blocks would take up to minutes.
+
+
+@pytest.fixture
+def port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+@pytest.fixture
+def start(port):
+    """Starts a line that ends in `&`, and waits until the page's server listens."""
+    started = []
+
+    def start_line(program, *arguments):
+        command = [Path(sys.executable).with_name(program), *arguments]
+        started.append(subprocess.Popen(command, start_new_session=True))
+        while started[-1].poll() is None:
+            with contextlib.suppress(ConnectionError):
+                return socket.create_connection(("127.0.0.1", port)).close()
+            time.sleep(0.05)
+        return pytest.fail(f"{program} ended at once")
+
+    yield start_line
+    for process in started:
+        os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
 
 
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if BLOCK.search(p.read_text())], ids=lambda p: p.name
 )
-def test_examples_run(page, nsg, monkeypatch):
+def test_examples_run(page, nsg, start, port, monkeypatch):
     if page.name == "tracking.md":
         monkeypatch.delenv("MLFLOW_TRACKING_URI")
     names = {}
     for language, code in BLOCK.findall(page.read_text()):
         if language == "python":
             exec(code, names)
-        elif language == "yaml":
+            continue
+        if language == "yaml":
             Path(code.split()[1]).write_text(code)
-        for program, *arguments in map(shlex.split, code.splitlines() if language == "sh" else ()):
-            if program == "nsg":
-                assert nsg(*arguments)
+            continue
+        for line in re.sub(r"\b(9000|8786)\b", str(port), code).replace("\\\n", "").splitlines():
+            program, *arguments = shlex.split(line, comments=True)
+            if program == "make":
+                assert f"make {arguments[0]}\n" in (ROOT / ".ci/run").read_text()
+            elif arguments[-1] == "&":
+                start(program, *arguments[:-1])
+            elif program == "nsg":
+                assert nsg(*arguments, *SHORTENED * (language == "bash"))
             else:
-                assert subprocess.check_output(
-                    [sys.executable, ROOT / arguments[0], *arguments[1:]]
-                )
+                script, *arguments = arguments
+                assert subprocess.check_output([sys.executable, ROOT / script, *arguments])
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -67,19 +67,14 @@ def reach_of(subnets: list[Subnet], openings: list[Opening]) -> Reach:
     return reach
 
 
-def pivots_by_start(
-    reach: Reach, starts: list[str], holder: str, wanted: int, several: bool
-) -> dict[str, int]:
+def pivots_by_start(reach: Reach, starts: list[str], holder: str, several: bool) -> dict[str, int]:
     """The starts from which the prize can be stolen, with the fewest hosts to take on the way.
 
-    None unless some start needs just the `wanted` number, which spares most draws the rest.
     With `several`, only those from which no one group lies on every route to the holder.
     """
     if not nx.has_path(reach, holder, INTERNET):
         return {}
     hops = nx.single_source_shortest_path_length(reach.reverse(copy=False), holder)
-    if wanted + 1 not in map(hops.get, starts):
-        return {}
     return {
         start: hops[start] - 1
         for start in starts

@@ -72,9 +72,7 @@ def _draw_network(draw: Random, hosts: int, pivots: int) -> _Network | None:
         return None
     starts = [name for subnet in subnets for name in subnet.names_of(WORKSTATION.name)]
     reach = reach_of(subnets, openings)
-    found = pivots_by_start(
-        reach, starts, holder.name, pivots, several=hosts >= SEVERAL_ROUTES_FROM
-    )
+    found = pivots_by_start(reach, starts, holder.name, several=hosts >= SEVERAL_ROUTES_FROM)
     fits = min(found.values(), default=None) == pivots
     return _Network(subnets, openings, holder, found) if fits else None
 

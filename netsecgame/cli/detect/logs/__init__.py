@@ -22,7 +22,9 @@ def add_flags(parser: Parser, options: type[Options]) -> None:
 
 
 def _fit_flags(parser: Parser, kind: Kind) -> None:
-    parser.add_argument("--model_out", metavar="FILE", help=f"({kind.default_model})")
+    parser.add_argument(
+        "--model_out", metavar="FILE", help=f"where to save the model ({kind.default_model})"
+    )
     add_flags(parser, kind.fitting)
     commands.add_reporting(parser)
 

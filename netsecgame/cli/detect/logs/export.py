@@ -9,7 +9,7 @@ from netsecgame.detectors.logs.options import Exporting
 
 
 def add_arguments(parser: Parser) -> None:
-    parser.add_argument("--out", metavar="NPZ", help="(logs.npz)")
+    parser.add_argument("--out", metavar="NPZ", help="where to write the arrays (logs.npz)")
     parser.add_argument("--overwrite", **SWITCH, help="replace the file to write")
     add_flags(parser, Exporting)
 
