@@ -1,12 +1,13 @@
 """Everything that decides how an attacker is trained. Each field is a flag of `nsg train`."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from netsecgame.attack.vocabulary import FARTHEST
-from netsecgame.errors import InputError, complaint, suggest
+from netsecgame.errors import InputError
+from netsecgame.flags import validate
 
 REWARDS = ("reward_step", "reward_win", "reward_detection", "reward_timeout")
 TEXTBOOK_ALPHA = 0.1
@@ -16,8 +17,6 @@ WIN_OBJECTIVE = dict(zip(REWARDS, (0.0, 1000.0, 0.0, 0.0), strict=True)) | {"gam
 DEFENDERS = "none, any, vote:K, threshold, kappa[:M], kappa-silence[:M], bayes[:T] or file.py:name"
 
 _MANY = 10**15
-
-Flags = TypeVar("Flags", bound=BaseModel)
 
 
 def _reward(default: float, occasion: str) -> Any:
@@ -129,17 +128,3 @@ def _update(given: Mapping[str, Any], base: Mapping[str, Any]) -> dict[str, Any]
     if "alpha" in given:
         raise InputError(f"--update {update} sets its own step sizes; drop it or --alpha")
     return {"alpha": None}
-
-
-def validate(schema: type[Flags], values: Mapping[str, Any]) -> Flags:
-    """The `values` as a `schema` whose fields are flags, or one line about the first bad one."""
-    try:
-        return schema.model_validate(dict(values))
-    except ValidationError as errors:
-        error = errors.errors()[0]
-    if not error["loc"]:  # It is about several flags together.
-        raise InputError(str(error["ctx"]["error"]))
-    name = str(error["loc"][0])
-    if name not in schema.model_fields:
-        raise InputError(f"unknown setting {name!r}; {suggest(name, schema.model_fields)}")
-    raise InputError(f"--{name} {complaint(error)}, not {error['input']!r}")

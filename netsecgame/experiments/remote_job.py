@@ -8,8 +8,9 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from netsecgame.attack.model import Model
-from netsecgame.attack.settings import Settings, validate
+from netsecgame.attack.settings import Settings
 from netsecgame.errors import InputError
+from netsecgame.flags import validate
 from netsecgame.remote.arena import Remote
 from netsecgame.scenario.model import Scenario
 

@@ -19,8 +19,8 @@ class _Distinct:
         commands.add_fields(parser, _KIND.judging)
 
     def run(self, options: argparse.Namespace) -> int:
-        from netsecgame.attack.settings import validate
         from netsecgame.cli.progress import TerminalObserver
+        from netsecgame.flags import validate
 
         flags, observer = given(options), TerminalObserver()
         files, settings = flags.pop("files"), validate(_KIND.judging, flags)

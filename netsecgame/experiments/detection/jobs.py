@@ -9,13 +9,13 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from netsecgame.attack.settings import validate
 from netsecgame.detectors.kinds import Kind, import_extra
 from netsecgame.errors import InputError
 from netsecgame.experiments.destinations import PathLike, check_destinations
 from netsecgame.experiments.detection.reporting import Reporting, Result, report
 from netsecgame.experiments.observer import Observer
 from netsecgame.files import check_output, save
+from netsecgame.flags import validate
 from netsecgame.tables.writing import csv_parts
 
 if TYPE_CHECKING:

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from netsecgame.attack.settings import validate
 from netsecgame.detectors.logs.parsing.options import ParserOptions
 from netsecgame.detectors.logs.parsing.parser import Events, LogParser
 from netsecgame.detectors.logs.parsing.reading import Log, read_log
@@ -18,6 +17,7 @@ from netsecgame.detectors.logs.parsing.stored import read_parser_file
 from netsecgame.errors import InputError
 from netsecgame.experiments.observer import Observer
 from netsecgame.files import check_output, save
+from netsecgame.flags import validate
 from netsecgame.tables.writing import csv_parts
 
 File = str | PathLike[str]

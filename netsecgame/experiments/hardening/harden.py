@@ -8,7 +8,6 @@ from netsecgame import files
 from netsecgame.analysis.scouting import Scouting
 from netsecgame.analysis.survey import Survey
 from netsecgame.attack.arena import Arena
-from netsecgame.attack.settings import validate
 from netsecgame.defense.names import DefenderSource
 from netsecgame.errors import InputError
 from netsecgame.experiments.destinations import PathLike
@@ -22,6 +21,7 @@ from netsecgame.experiments.evaluation.workers import Workers
 from netsecgame.experiments.hardening.search import Candidate, Choice, Search
 from netsecgame.experiments.observer import Observer, Tell
 from netsecgame.experiments.warm_up import compile_kernels
+from netsecgame.flags import validate
 from netsecgame.scenario.loading import DEFAULT_SCENARIO, ScenarioSource, load_scenario
 from netsecgame.tracking.store import choose_uri, redact
 from netsecgame.tracking.tracker import RunDescription, tracked

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from netsecgame import files
-from netsecgame.attack.settings import validate
 from netsecgame.errors import InputError, suggest
 from netsecgame.experiments.destinations import PathLike, check_destinations
 from netsecgame.experiments.observer import Observer
 from netsecgame.experiments.study.options import Options
 from netsecgame.experiments.study.results import Series, StudyResult, figures_by_rule
+from netsecgame.flags import validate
 from netsecgame.fusion.study.configuration import PARAMETERS
 from netsecgame.fusion.study.exact import TooLargeError
 from netsecgame.fusion.study.experiments import ALL, Experiment, choose_experiments

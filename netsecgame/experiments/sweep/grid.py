@@ -14,13 +14,14 @@ from typing import Any
 import cloudpickle
 
 from netsecgame.attack.arena import Arena
-from netsecgame.attack.settings import Settings, choose_settings, validate
+from netsecgame.attack.settings import Settings, choose_settings
 from netsecgame.defense.names import DefenderSource, find_strategy
 from netsecgame.defense.own import OwnStrategy
 from netsecgame.errors import InputError
 from netsecgame.experiments.job import arena_notices
 from netsecgame.experiments.sweep.axes import FACTORS, LEARNER, read_axes
 from netsecgame.experiments.sweep.cell import Cell, PackedScenario, PackedStrategy, code_version
+from netsecgame.flags import validate
 from netsecgame.scenario.loading import load_scenario
 from netsecgame.scenario.model import Scenario
 

@@ -9,7 +9,7 @@ from typing import Any
 import joblib
 from pydantic import BaseModel, Field
 
-from netsecgame.attack.settings import Settings, validate
+from netsecgame.attack.settings import Settings
 from netsecgame.errors import InputError, StoppedError
 from netsecgame.experiments.destinations import PathLike
 from netsecgame.experiments.observer import Observer
@@ -20,6 +20,7 @@ from netsecgame.experiments.sweep.local import play_locally
 from netsecgame.experiments.sweep.outputs import write_outputs
 from netsecgame.experiments.sweep.results import SweepResult
 from netsecgame.experiments.warm_up import compile_kernels
+from netsecgame.flags import validate
 from netsecgame.tracking.store import choose_uri, redact
 from netsecgame.tracking.tracker import RunDescription, Tracker, tracked
 

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from netsecgame import provenance
-from netsecgame.attack.settings import validate
 from netsecgame.detectors.kinds import Kind
 from netsecgame.detectors.logs.corpus import Corpus, read_corpus
 from netsecgame.detectors.logs.detector import Detector, Prepared
@@ -25,6 +24,7 @@ from netsecgame.experiments.detection.logs.heat_map import heat_map
 from netsecgame.experiments.observer import Observer
 from netsecgame.experiments.reports.figures import render
 from netsecgame.files import as_csv, check_output, save
+from netsecgame.flags import validate
 from netsecgame.fusion.cards import ErrorRate, SensorCard
 from netsecgame.tracking.store import choose_uri, redact
 from netsecgame.tracking.tracker import Point, RunDescription, Tracker, tracked

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
-from netsecgame.attack.settings import validate
 from netsecgame.detectors.logs.corpus import read_corpus
 from netsecgame.detectors.logs.detector import Prepared
 from netsecgame.detectors.logs.options import Exporting
@@ -17,6 +16,7 @@ from netsecgame.experiments.destinations import PathLike
 from netsecgame.experiments.detection.jobs import Files, as_paths
 from netsecgame.experiments.observer import Observer
 from netsecgame.files import check_output, save
+from netsecgame.flags import validate
 from netsecgame.primitives.records import Array
 
 FORMAT = 1

@@ -1,0 +1,24 @@
+"""Settings whose fields are a command's flags, and its function's keyword arguments."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from netsecgame.errors import InputError, complaint, suggest
+
+Flags = TypeVar("Flags", bound=BaseModel)
+
+
+def validate(schema: type[Flags], values: Mapping[str, Any]) -> Flags:
+    """The `values` as a `schema` whose fields are flags, or one line about the first bad one."""
+    try:
+        return schema.model_validate(dict(values))
+    except ValidationError as errors:
+        error = errors.errors()[0]
+    if not error["loc"]:  # It is about several flags together.
+        raise InputError(str(error["ctx"]["error"]))
+    name = str(error["loc"][0])
+    if name not in schema.model_fields:
+        raise InputError(f"unknown setting {name!r}; {suggest(name, schema.model_fields)}")
+    raise InputError(f"--{name} {complaint(error)}, not {error['input']!r}")
