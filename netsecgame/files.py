@@ -14,6 +14,8 @@ from pathlib import Path
 
 from netsecgame.errors import InputError, printable
 
+PathLike = str | os.PathLike[str]
+
 CONTROLS = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]"  # all but tabs and line breaks
 
 

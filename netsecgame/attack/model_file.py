@@ -2,7 +2,6 @@
 
 import io
 import json
-import os
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -17,7 +16,7 @@ from netsecgame.attack.settings import Settings
 from netsecgame.attack.table import BY_ENTRY, BY_STATE, QTable
 from netsecgame.attack.vocabulary import ACTION_COUNT, STATE_COUNT
 from netsecgame.errors import InputError
-from netsecgame.files import write_whole
+from netsecgame.files import PathLike, write_whole
 from netsecgame.primitives.records import Array
 
 MODEL_FOLDER = Path("models")  # where models go, and are looked for, by default
@@ -52,7 +51,7 @@ def check_storable(model: Model) -> None:
         )
 
 
-def save_model(model: Model, path: str | os.PathLike[str], overwrite: bool = False) -> Path:
+def save_model(model: Model, path: PathLike, overwrite: bool = False) -> Path:
     """Write the model and return where: beside `path`, if that exists and is to be kept."""
     table, valid = model.table, model.table.valid()
     fields = _Header(**{name: getattr(model, name) for name in _Header.model_fields})
@@ -64,7 +63,7 @@ def save_model(model: Model, path: str | os.PathLike[str], overwrite: bool = Fal
     return write_whole(Path(path), archive.getvalue(), overwrite)
 
 
-def load_model(path: str | os.PathLike[str]) -> Model:
+def load_model(path: PathLike) -> Model:
     try:
         with Path(path).open("rb") as file:
             if file.read(2) != b"PK":
@@ -80,7 +79,7 @@ def load_model(path: str | os.PathLike[str]) -> Model:
         ) from None
 
 
-def _foreign(path: str | os.PathLike[str]) -> InputError:
+def _foreign(path: PathLike) -> InputError:
     if looks_like_a_table(Path(path)):
         return InputError(
             f"{path}: a Q-table of the original NetSecGame, whose states and actions name single "
@@ -90,7 +89,7 @@ def _foreign(path: str | os.PathLike[str]) -> InputError:
     return InputError(f"{path}: not a model of this program; give a file written by `nsg train`")
 
 
-def _read(archive: zipfile.ZipFile, path: str | os.PathLike[str]) -> Model:
+def _read(archive: zipfile.ZipFile, path: PathLike) -> Model:
     if "header.npy" not in archive.namelist():
         raise _foreign(path)
     header = json.loads(_array(archive, "header", np.uint8, MAX_HEADER_BYTES).tobytes())

@@ -1,13 +1,10 @@
 """Checking a command's output files before its work."""
 
-import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from netsecgame import files
 from netsecgame.errors import InputError
-
-PathLike = str | os.PathLike[str]
+from netsecgame.files import PathLike, check_destination, check_page_name
 
 
 def check_destinations(wanted: Mapping[str, PathLike | None], overwrite: bool) -> dict[str, Path]:
@@ -20,7 +17,7 @@ def check_destinations(wanted: Mapping[str, PathLike | None], overwrite: bool) -
 
         figures.check_format(paths["figure"])
     if "report" in paths:
-        files.check_page_name(paths["report"])
+        check_page_name(paths["report"])
     for path in paths.values():
-        files.check_destination(path, overwrite)
+        check_destination(path, overwrite)
     return paths

@@ -17,8 +17,7 @@ from netsecgame.defense.names import DefenderSource, find_strategy, is_built_in
 from netsecgame.errors import InputError
 from netsecgame.experiments import remote_job
 from netsecgame.experiments.changes import changes, overlap_notices
-from netsecgame.experiments.destinations import PathLike
-from netsecgame.files import check_destination, numbered, safe_name
+from netsecgame.files import PathLike, check_destination, numbered, safe_name
 from netsecgame.remote.arena import Remote, RemoteArena
 from netsecgame.scenario.loading import (
     DEFAULT_SCENARIO,

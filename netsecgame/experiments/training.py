@@ -17,13 +17,13 @@ from netsecgame.attack.table import QTable
 from netsecgame.defense.names import DefenderSource, is_built_in
 from netsecgame.errors import InputError, StoppedError, printable
 from netsecgame.experiments.action_log import ActionLog
-from netsecgame.experiments.destinations import PathLike
 from netsecgame.experiments.job import Job, checkpoint_path, prepare, stored_scenarios
 from netsecgame.experiments.metrics import score_metrics
 from netsecgame.experiments.observer import Observer
 from netsecgame.experiments.remote_job import find_remote
 from netsecgame.experiments.result import TrainingResult
 from netsecgame.experiments.route import typical_route
+from netsecgame.files import PathLike
 from netsecgame.game.moves import Outcome
 from netsecgame.game.seeds import Purpose
 from netsecgame.scenario.loading import PoolSource

@@ -9,6 +9,7 @@ from typing import Any, cast
 from netsecgame.documents import document
 from netsecgame.documents.document import Node, fold
 from netsecgame.errors import InputError, suggest
+from netsecgame.files import PathLike
 from netsecgame.scenario import pools, tasks
 from netsecgame.scenario.cards import with_cards
 from netsecgame.scenario.model import Scenario
@@ -24,7 +25,7 @@ SHIPPED = (
 )
 ALIASES = {"scenario1_small": "two_networks_small", "scenario1_tiny": "two_networks_tiny"}
 
-ScenarioSource = Scenario | str | os.PathLike[str] | dict[str, Any]
+ScenarioSource = Scenario | PathLike | dict[str, Any]
 PoolSource = ScenarioSource | Sequence[ScenarioSource]
 
 

@@ -1,10 +1,9 @@
 """One player's episode, step by step."""
 
 import datetime
-import os
 from typing import Any
 
-from netsecgame.files import safe_name
+from netsecgame.files import PathLike, safe_name
 from netsecgame.game_components import Action, GameState
 from netsecgame.utils.utils import store_trajectories_to_jsonl
 
@@ -45,7 +44,7 @@ class TrajectoryRecorder:
             "agent_name": self.agent_name,
         }
 
-    def save_to_file(self, location: str | os.PathLike[str] = FOLDER) -> None:
+    def save_to_file(self, location: PathLike = FOLDER) -> None:
         """Add it to DATE_NAME_ROLE.jsonl in that folder."""
         name = f"{datetime.date.today()}_{safe_name(self.agent_name)}_{safe_name(self.agent_role)}"
         store_trajectories_to_jsonl(self.get_trajectory(), location, name)

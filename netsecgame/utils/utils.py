@@ -3,13 +3,12 @@
 import hashlib
 import json
 import logging
-import os
 from collections.abc import Iterable, Iterator, Mapping, Set
 from pathlib import Path
 from typing import Any
 
 from netsecgame.errors import printable
-from netsecgame.files import append_line
+from netsecgame.files import PathLike, append_line
 from netsecgame.game_components import IP, PARAMETERS, Action, ActionType, GameState, Observation
 
 
@@ -82,21 +81,19 @@ def observation_from_str(json_str: str) -> Observation:
     return observation_from_dict(json.loads(json_str))
 
 
-def get_file_hash(filepath: str | os.PathLike[str], hash_func: str = "sha256") -> str:
+def get_file_hash(filepath: PathLike, hash_func: str = "sha256") -> str:
     with Path(filepath).open("rb") as file:
         return hashlib.file_digest(file, hash_func).hexdigest()
 
 
-def store_trajectories_to_jsonl(
-    trajectories: Any, dir: str | os.PathLike[str], filename: str
-) -> None:
+def store_trajectories_to_jsonl(trajectories: Any, dir: PathLike, filename: str) -> None:
     """Add `trajectories`, whatever its shape, as one line to `filename`.jsonl in that folder."""
     Path(dir).mkdir(parents=True, exist_ok=True)
     path = Path(dir, f"{filename.removesuffix('.jsonl')}.jsonl")
     append_line(path, json.dumps(trajectories).encode())
 
 
-def read_trajectories_from_jsonl(filepath: str | os.PathLike[str]) -> list[Any]:
+def read_trajectories_from_jsonl(filepath: PathLike) -> list[Any]:
     """A line that a kill cut short is left out, with a warning."""
     trajectories = []
     with Path(filepath).open("rb") as lines:

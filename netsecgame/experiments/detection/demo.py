@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from netsecgame.detectors.kinds import Kind
-from netsecgame.experiments.destinations import PathLike, check_destinations
+from netsecgame.experiments.destinations import check_destinations
 from netsecgame.experiments.detection.jobs import fit, score
 from netsecgame.experiments.detection.reporting import Reporting, Result
 from netsecgame.experiments.observer import Observer
-from netsecgame.files import save
+from netsecgame.files import PathLike, save
 from netsecgame.flags import validate
 
 SOURCE = "generated data, which says nothing about a real network"

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any
 
 from netsecgame.detectors.kinds import Kind, import_extra
 from netsecgame.errors import InputError
-from netsecgame.experiments.destinations import PathLike, check_destinations
+from netsecgame.experiments.destinations import check_destinations
 from netsecgame.experiments.detection.reporting import Reporting, Result, report
 from netsecgame.experiments.observer import Observer
-from netsecgame.files import check_output, save
+from netsecgame.files import PathLike, check_output, save
 from netsecgame.flags import validate
 from netsecgame.tables.writing import csv_parts
 

@@ -1,9 +1,9 @@
 """`nsg detect logs parse`, as a function."""
 
 import json
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +16,9 @@ from netsecgame.detectors.logs.parsing.reading import Log, read_log
 from netsecgame.detectors.logs.parsing.stored import read_parser_file
 from netsecgame.errors import InputError
 from netsecgame.experiments.observer import Observer
-from netsecgame.files import check_output, save
+from netsecgame.files import PathLike, check_output, save
 from netsecgame.flags import validate
 from netsecgame.tables.writing import csv_parts
-
-File = str | PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -45,11 +43,11 @@ class Parsed:
 
 
 def parse_logs(
-    files: File | Sequence[File],
+    files: PathLike | Sequence[PathLike],
     *,
-    parser: File | None = None,
-    parser_out: File | None = None,
-    out: File | None = None,
+    parser: PathLike | None = None,
+    parser_out: PathLike | None = None,
+    out: PathLike | None = None,
     columns: Sequence[str] = (),
     overwrite: bool = False,
     observer: Observer | None = None,
@@ -57,7 +55,7 @@ def parse_logs(
 ) -> Parsed:
     """Give each line of `files` its event. The arguments are the command's flags."""
     observer = observer or Observer()
-    paths = [Path(file) for file in ([files] if isinstance(files, str | PathLike) else files)]
+    paths = [Path(file) for file in ([files] if isinstance(files, str | os.PathLike) else files)]
     outputs = {name: Path(to) for name, to in (("out", out), ("parser_out", parser_out)) if to}
     _check_outputs(list(outputs.values()), [*paths, Path(parser) if parser else None], overwrite)
     saved = _load(Path(parser), settings) if parser else None

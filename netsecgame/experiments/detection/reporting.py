@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 from netsecgame.detectors.kinds import Verdicts
 from netsecgame.errors import InputError
-from netsecgame.experiments.destinations import PathLike
 from netsecgame.experiments.observer import Observer
-from netsecgame.files import save
+from netsecgame.files import PathLike, save
 from netsecgame.fusion.cards import ErrorRate, SensorCard
 from netsecgame.tracking.store import OFF, choose_uri, redact
 from netsecgame.tracking.tracker import RunDescription, tracked

@@ -6,7 +6,7 @@ from typing import Any
 from netsecgame.analysis.survey import Survey
 from netsecgame.attack.arena import Arena
 from netsecgame.defense.names import DefenderSource
-from netsecgame.experiments.destinations import PathLike, check_destinations
+from netsecgame.experiments.destinations import check_destinations
 from netsecgame.experiments.evaluation import lineup
 from netsecgame.experiments.evaluation.assessment import Protocol, assess
 from netsecgame.experiments.evaluation.files import Shelf, write_files
@@ -16,6 +16,7 @@ from netsecgame.experiments.evaluation.runs import log_assessment
 from netsecgame.experiments.evaluation.workers import Workers
 from netsecgame.experiments.observer import Observer
 from netsecgame.experiments.warm_up import compile_kernels
+from netsecgame.files import PathLike
 from netsecgame.flags import validate
 from netsecgame.scenario.loading import DEFAULT_SCENARIO, ScenarioSource, load_scenario
 from netsecgame.tracking.store import choose_uri, redact

@@ -7,8 +7,8 @@ from pathlib import Path
 from netsecgame import files
 from netsecgame.attack.model_file import MODEL_FOLDER, save_model
 from netsecgame.errors import InputError
-from netsecgame.experiments.destinations import PathLike
 from netsecgame.experiments.evaluation.results import CSV_HEADINGS, LEARNER, Assessment, Evaluation
+from netsecgame.files import PathLike
 
 
 def write_files(evaluation: Evaluation, paths: Mapping[str, Path], overwrite: bool) -> None:

@@ -10,7 +10,6 @@ from netsecgame.analysis.survey import Survey
 from netsecgame.attack.arena import Arena
 from netsecgame.defense.names import DefenderSource
 from netsecgame.errors import InputError
-from netsecgame.experiments.destinations import PathLike
 from netsecgame.experiments.evaluation import lineup
 from netsecgame.experiments.evaluation.alarms import false_alarms
 from netsecgame.experiments.evaluation.assessment import Protocol, assess
@@ -21,6 +20,7 @@ from netsecgame.experiments.evaluation.workers import Workers
 from netsecgame.experiments.hardening.search import Candidate, Choice, Search
 from netsecgame.experiments.observer import Observer, Tell
 from netsecgame.experiments.warm_up import compile_kernels
+from netsecgame.files import PathLike
 from netsecgame.flags import validate
 from netsecgame.scenario.loading import DEFAULT_SCENARIO, ScenarioSource, load_scenario
 from netsecgame.tracking.store import choose_uri, redact

@@ -6,10 +6,11 @@ from typing import Any
 
 from netsecgame import files
 from netsecgame.errors import InputError, suggest
-from netsecgame.experiments.destinations import PathLike, check_destinations
+from netsecgame.experiments.destinations import check_destinations
 from netsecgame.experiments.observer import Observer
 from netsecgame.experiments.study.options import Options
 from netsecgame.experiments.study.results import Series, StudyResult, figures_by_rule
+from netsecgame.files import PathLike
 from netsecgame.flags import validate
 from netsecgame.fusion.study.configuration import PARAMETERS
 from netsecgame.fusion.study.exact import TooLargeError

@@ -11,7 +11,6 @@ from pydantic import BaseModel, Field
 
 from netsecgame.attack.settings import Settings
 from netsecgame.errors import InputError, StoppedError
-from netsecgame.experiments.destinations import PathLike
 from netsecgame.experiments.observer import Observer
 from netsecgame.experiments.sweep.cell import Cell, Failure, Measures
 from netsecgame.experiments.sweep.folder import Folder
@@ -20,6 +19,7 @@ from netsecgame.experiments.sweep.local import play_locally
 from netsecgame.experiments.sweep.outputs import write_outputs
 from netsecgame.experiments.sweep.results import SweepResult
 from netsecgame.experiments.warm_up import compile_kernels
+from netsecgame.files import PathLike
 from netsecgame.flags import validate
 from netsecgame.tracking.store import choose_uri, redact
 from netsecgame.tracking.tracker import RunDescription, Tracker, tracked

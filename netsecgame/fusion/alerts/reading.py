@@ -10,6 +10,7 @@ from pathlib import Path
 import polars as pl
 
 from netsecgame.errors import InputError, suggest
+from netsecgame.files import PathLike
 from netsecgame.fusion.alerts import dates
 from netsecgame.fusion.alerts.formats import fast
 from netsecgame.fusion.alerts.formats.recognition import read_any
@@ -22,7 +23,6 @@ MAX_DAYS = 20_000  # differently written ones in a file
 _ISO = "write it as 2024-03-31T14:05:00Z, or as seconds since 1970"
 _BATCH = 50_000  # alerts; polars has a cost for each call
 _BATCH_BLOCKS = 32  # at most, since texts may keep their whole block in memory
-FilePath = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class _File:
 
 
 def read_alerts(
-    paths: FilePath | Iterable[FilePath],
+    paths: PathLike | Iterable[PathLike],
     *,
     year: int | None = None,
     timezone: str | None = None,

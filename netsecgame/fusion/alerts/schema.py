@@ -1,7 +1,6 @@
 """The file of an alert model: which alerts each sensor stands for, and what it detects."""
 
 import graphlib
-import os
 import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -13,6 +12,7 @@ from netsecgame.documents import document
 from netsecgame.documents.document import Node, fold, spelled
 from netsecgame.documents.fields import Chance, Named, Names, Rank, Section, checked
 from netsecgame.errors import InputError
+from netsecgame.files import PathLike
 
 FORMAT = 1
 WINDOW = 300  # seconds
@@ -62,7 +62,7 @@ class AlertModel(Section):
         return as_yaml({name: fields[name] for name in type(self).model_fields if name in fields})
 
 
-def load_model(path: str | os.PathLike[str] = STARTER) -> AlertModel:
+def load_model(path: PathLike = STARTER) -> AlertModel:
     """The model in a YAML file, or else the starter model."""
     tree = document.read(Path(path))
     if not isinstance(tree.value, dict):

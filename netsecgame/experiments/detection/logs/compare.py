@@ -15,7 +15,6 @@ from netsecgame.detectors.logs.side_tables import UNIT
 from netsecgame.detectors.logs.verdicts import judge_sequences, tally
 from netsecgame.detectors.model_file import load_model
 from netsecgame.errors import InputError, StoppedError
-from netsecgame.experiments.destinations import PathLike
 from netsecgame.experiments.detection.jobs import Files, as_paths
 from netsecgame.experiments.detection.logs.comparison import Comparison
 from netsecgame.experiments.detection.logs.folder import OUTPUTS, Folder, Outcome
@@ -23,7 +22,7 @@ from netsecgame.experiments.detection.logs.grid import Cell, plan
 from netsecgame.experiments.detection.logs.heat_map import heat_map
 from netsecgame.experiments.observer import Observer
 from netsecgame.experiments.reports.figures import render
-from netsecgame.files import as_csv, check_output, save
+from netsecgame.files import PathLike, as_csv, check_output, save
 from netsecgame.flags import validate
 from netsecgame.fusion.cards import ErrorRate, SensorCard
 from netsecgame.tracking.store import choose_uri, redact

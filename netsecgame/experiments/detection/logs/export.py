@@ -12,10 +12,9 @@ from netsecgame.detectors.logs.detector import Prepared
 from netsecgame.detectors.logs.options import Exporting
 from netsecgame.detectors.logs.representations import Matrix
 from netsecgame.errors import InputError
-from netsecgame.experiments.destinations import PathLike
 from netsecgame.experiments.detection.jobs import Files, as_paths
 from netsecgame.experiments.observer import Observer
-from netsecgame.files import check_output, save
+from netsecgame.files import PathLike, check_output, save
 from netsecgame.flags import validate
 from netsecgame.primitives.records import Array
 
