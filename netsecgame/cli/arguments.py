@@ -45,6 +45,11 @@ SWITCH: dict[str, Any] = {
 }
 
 
+def with_default(words: str | None, default: object) -> str:
+    """A flag's help, which ends in its default if it has one."""
+    return f"{words}" if default in (None, "") else f"{words} ({default})"
+
+
 def given(options: argparse.Namespace) -> dict[str, Any]:
     """The flags that were given, as the keyword arguments of a command's function."""
     return {name: v for name, v in vars(options).items() if v is not None and name != "json"}

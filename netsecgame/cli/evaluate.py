@@ -4,7 +4,7 @@ import argparse
 
 from netsecgame.attack.settings import DEFENDERS
 from netsecgame.cli import output
-from netsecgame.cli.arguments import Parser, given
+from netsecgame.cli.arguments import Parser, given, with_default
 from netsecgame.experiments.evaluation.options import DEFAULT_FALSE_ALARM_BUDGET, Options
 
 
@@ -13,7 +13,7 @@ def add_arguments(parser: Parser) -> None:
     add("--scenario", metavar="NAME|FILE", help="see `nsg scenario list` (enterprise)")
     add("--defenders", "--defender", nargs="+", metavar="A,B", help=f"{DEFENDERS} (15 of these)")
     add("--attackers", nargs="+", metavar="A,B", help="saved models or file.py:name, to play too")
-    add_options(parser, Options, f"({DEFAULT_FALSE_ALARM_BUDGET:g})")
+    add_options(parser, Options, f"{DEFAULT_FALSE_ALARM_BUDGET:g}")
     add("--report", metavar="FILE.html", help="write a page with plots and replays")
     add("--figure", metavar="FILE", help="write the trade-off plot, as .svg, .pdf or .png")
     add("--csv", metavar="FILE", help="write every figure, one to a row")
@@ -23,10 +23,10 @@ def add_arguments(parser: Parser) -> None:
 
 def add_options(parser: Parser, options: type[Options], default_budget: str) -> None:
     for name, field in options.model_fields.items():
-        default = f" ({field.default})" if field.default is not None else ""
-        default = f" {default_budget}" if name == "false_alarm_budget" else default
+        default = default_budget if name == "false_alarm_budget" else field.default
         if name != "experiment_name":
-            parser.add_argument(f"--{name}", metavar="N", help=f"{field.description}{default}")
+            words = with_default(field.description, default)
+            parser.add_argument(f"--{name}", metavar="N", help=words)
     parser.add_tracking()
 
 

@@ -20,7 +20,7 @@ def add_arguments(parser: Parser) -> None:
     add("--defender", metavar="NAME", help="the strategy that reads the sensors (kappa)")
     add("--out", metavar="FILE", help="the new scenario (a new file, SCENARIO-hardened.yaml)")
     parser.add_overwrite("--out")
-    default_budget = f"({DEFAULT_FALSE_ALARM_BUDGET:g}, or twice today's if that is more)"
+    default_budget = f"{DEFAULT_FALSE_ALARM_BUDGET:g}, or twice today's if that is more"
     add_options(parser, HardeningOptions, default_budget)
 
 

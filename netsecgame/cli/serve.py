@@ -65,6 +65,7 @@ def add_arguments(parser: Parser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     from netsecgame.game import match
+    from netsecgame.jit import COMPILING
     from netsecgame.remote.lobby import Lobby
     from netsecgame.remote.offer import Offer
     from netsecgame.remote.server import Server
@@ -72,7 +73,7 @@ def run(options: argparse.Namespace) -> int:
 
     scenario = load_scenario(options.task_config)
     if not match.is_compiled():
-        output.notice("compiling the game, which takes some 15 seconds, once")
+        output.notice(COMPILING)
     offer = Offer(
         scenario,
         options.defender,

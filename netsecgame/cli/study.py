@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 
 from netsecgame.cli import output
-from netsecgame.cli.arguments import SWITCH, Parser, given
+from netsecgame.cli.arguments import SWITCH, Parser, given, with_default
 from netsecgame.cli.output import say, text
 from netsecgame.experiments.study.options import Options
 from netsecgame.fusion.study.configuration import PARAMETERS
@@ -28,7 +28,7 @@ def add_arguments(parser: Parser) -> None:
     add("name", nargs="?", metavar="NAME", help=f"{named}; {own}; or several, as A,B ({ALL})")
     for name, field in Options.model_fields.items():
         if name != "experiment_name":
-            add(f"--{name}", metavar="N", help=f"{field.description} ({field.default})")
+            add(f"--{name}", metavar="N", help=with_default(field.description, field.default))
     add("--sampled", **SWITCH, help="sample runs even where exact sums are possible")
     add("--rules", metavar="A,B", help=f"to show: {', '.join(RULES)} or {ALL} (five of these)")
     add("--csv", metavar="FILE", help="write a row for each point and rule")
@@ -41,8 +41,7 @@ def add_arguments(parser: Parser) -> None:
         "overlap may be random: '1:.8 2:.2' is 1 with chance 0.8, and otherwise 2.",
     )
     for name, (default, _, meaning) in PARAMETERS.items():
-        words = meaning + (f" ({default})" if default else "")
-        group.add_argument(f"--{name}", metavar="X", help=words)
+        group.add_argument(f"--{name}", metavar="X", help=with_default(meaning, default))
 
 
 def run(options: argparse.Namespace) -> int:

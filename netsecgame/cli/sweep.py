@@ -7,8 +7,8 @@ from rich.text import Text
 
 from netsecgame.attack.settings import DEFENDERS, Settings
 from netsecgame.cli import output
-from netsecgame.cli.arguments import SWITCH, Parser, given
-from netsecgame.cli.output import say, text
+from netsecgame.cli.arguments import SWITCH, Parser, given, with_default
+from netsecgame.cli.output import counted, say, text
 from netsecgame.experiments.sweep.axes import DEFAULT_SEEDS, LEARNER, MAX_CELLS
 from netsecgame.primitives.intervals import Estimate
 
@@ -46,8 +46,7 @@ def add_arguments(parser: Parser) -> None:
     learner = parser.add_argument_group("the learner, also part of the grid").add_argument
     for name in LEARNER:
         field = Settings.model_fields[name]
-        default = _OWN_DEFAULTS.get(name, field.default)
-        words = f"{field.description}" + ("" if default is None else f" ({default})")
+        words = with_default(field.description, _OWN_DEFAULTS.get(name, field.default))
         learner(f"--{name}", metavar="A,B", help=words)
     add = parser.add_argument
     add("--out", metavar="FOLDER", help="for cells, tables and figures; resumes there (sweep)")
@@ -78,7 +77,7 @@ def _print_heading(result: "SweepResult") -> None:
     failed = f", {len(result.failures):,} failed" if result.failures else ""
     played = len(result.finished) - result.reused
     say(
-        text(f"Swept {cells:,} cell{'s' * (cells > 1)} on {', '.join(axes['scenario'])}", "bold"),
+        text(f"Swept {counted(cells, 'cell')} on {', '.join(axes['scenario'])}", "bold"),
         f": {played:,} played, {result.reused:,} reused{failed}",
     )
     aims = " or ".join(f"{name} ({_OBJECTIVES[name]})" for name in axes["objective"])

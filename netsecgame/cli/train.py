@@ -4,7 +4,7 @@ import argparse
 
 from netsecgame.attack.settings import Settings
 from netsecgame.cli import INTERRUPTED, output
-from netsecgame.cli.arguments import SWITCH, Parser, given
+from netsecgame.cli.arguments import SWITCH, Parser, given, with_default
 from netsecgame.errors import InputError
 
 _GROUPS = {
@@ -51,10 +51,8 @@ def add_arguments(parser: Parser) -> None:
     for title, names in _GROUPS.items():
         for name in names:
             field = Settings.model_fields[name]
-            default = "" if field.default in (None, "") else f" ({field.default})"
-            groups[title].add_argument(
-                f"--{name}", metavar=_WORDS.get(name, "N"), help=f"{field.description}{default}"
-            )
+            words = with_default(field.description, field.default)
+            groups[title].add_argument(f"--{name}", metavar=_WORDS.get(name, "N"), help=words)
 
 
 def run(options: argparse.Namespace) -> int:

@@ -26,8 +26,9 @@ from netsecgame.experiments.route import typical_route
 from netsecgame.files import PathLike
 from netsecgame.game.moves import Outcome
 from netsecgame.game.seeds import Purpose
+from netsecgame.jit import COMPILING
 from netsecgame.scenario.loading import PoolSource
-from netsecgame.tracking.store import choose_uri, redact
+from netsecgame.tracking.store import choose_uri
 from netsecgame.tracking.tracker import RunDescription, Tracker
 
 TRUST_GAMES = 1_000
@@ -62,7 +63,7 @@ def train(
         if apm is not None:
             observer.notice("--apm has no effect without --host or --port")
         if not arena.is_compiled():
-            observer.notice("compiling the game, which takes some 15 seconds, once")
+            observer.notice(COMPILING)
         Series(job.arenas, job.model, Purpose.EXAMPLE).finish(1)
     with contextlib.closing(job.arenas[0]), observer.working():
         return _Run(job, observer, choose_uri(tracking_uri)).carry_out()
@@ -99,9 +100,7 @@ class _Run:
                 result.actions = self.log.path
             self.tracker.finish(status, self.observer.stop)
             self._report_problems()
-        if self.tracker.run_id:
-            result.run_id = self.tracker.run_id
-            result.tracking_uri = redact(self.tracker.uri)
+        result.run_id, result.tracking_uri = self.tracker.whereabouts
         return result
 
     def _test_only(self) -> None:

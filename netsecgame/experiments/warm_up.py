@@ -21,7 +21,7 @@ _SCENARIO = "two_networks_tiny"
 def compile_kernels(observer: Observer) -> None:
     """Those of training here, and meanwhile the others in a second process."""
     if not (arena.is_compiled() and match.is_compiled() and jit.is_ready(drills.run)):
-        observer.notice("compiling the game, which takes some 15 seconds, once")
+        observer.notice(jit.COMPILING)
         with subprocess.Popen([sys.executable, "-P", "-m", __name__], stderr=subprocess.DEVNULL):
             tiny = arena.Arena(load_scenario(_SCENARIO), "none")
             learn_afresh(tiny, Settings(episodes=0, test_for=1))

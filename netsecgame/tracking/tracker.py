@@ -76,6 +76,11 @@ class Tracker:
             return store.redact(f"this run is {extent} tracked at {self.uri}: {failure}")
         return None
 
+    @property
+    def whereabouts(self) -> tuple[str | None, str | None]:
+        """The run's id and its store, without secrets. Both are None if there is no run."""
+        return (self.run_id, store.redact(self.uri)) if self.run_id else (None, None)
+
     def log_metrics(self, metrics: Mapping[str, float], step: int) -> None:
         if self._thread.is_alive():
             now = _milliseconds()

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from netsecgame.cli.arguments import SWITCH, Parser, given
+from netsecgame.cli.arguments import SWITCH, Parser, given, with_default
 from netsecgame.detectors.kinds import Kind
 from netsecgame.detectors.options import Options
 
@@ -69,7 +69,7 @@ def add_fields(parser: Parser, options: type[Options], but: Collection[str] = ()
             metavar = "|".join(typing.get_args(kinds[0]))
         else:
             metavar = "A,B" if typing.get_args(kinds[0]) else _METAVARS.get(kinds[0], "NAME")
-        words = f"{field.description}{'' if field.default is None else f' ({field.default})'}"
+        words = with_default(field.description, field.default)
         shape = SWITCH | {"default": None} if kinds == (bool,) else {"metavar": metavar}
         parser.add_argument(f"--{name}", **shape, help=words)
 

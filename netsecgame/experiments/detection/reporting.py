@@ -12,7 +12,7 @@ from netsecgame.errors import InputError
 from netsecgame.experiments.observer import Observer
 from netsecgame.files import PathLike, save
 from netsecgame.fusion.cards import ErrorRate, SensorCard
-from netsecgame.tracking.store import OFF, choose_uri, redact
+from netsecgame.tracking.store import OFF, choose_uri
 from netsecgame.tracking.tracker import RunDescription, tracked
 
 if TYPE_CHECKING:
@@ -112,8 +112,7 @@ def report(
             result.files |= {"figure": plot} if reporting.figure else {}
             tracker.log_file(plot)
             tracker.log_text("card.yaml", card.as_yaml())
-    if tracker.run_id:
-        result.run_id, result.tracking_uri = tracker.run_id, redact(tracker.uri)
+    result.run_id, result.tracking_uri = tracker.whereabouts
 
 
 def _draw(scores: "Scores", card: SensorCard, suffix: str) -> bytes:

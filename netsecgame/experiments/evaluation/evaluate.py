@@ -19,7 +19,7 @@ from netsecgame.experiments.warm_up import compile_kernels
 from netsecgame.files import PathLike
 from netsecgame.flags import validate
 from netsecgame.scenario.loading import DEFAULT_SCENARIO, ScenarioSource, load_scenario
-from netsecgame.tracking.store import choose_uri, redact
+from netsecgame.tracking.store import choose_uri
 from netsecgame.tracking.tracker import RunDescription, tracked
 
 
@@ -87,6 +87,5 @@ def evaluate(
         write_files(evaluation, paths, overwrite)
         for path in evaluation.files.values():
             tracker.log_file(path)
-    if tracker.run_id:
-        evaluation.run_id, evaluation.tracking_uri = tracker.run_id, redact(tracker.uri)
+    evaluation.run_id, evaluation.tracking_uri = tracker.whereabouts
     return evaluation

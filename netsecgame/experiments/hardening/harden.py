@@ -23,7 +23,7 @@ from netsecgame.experiments.warm_up import compile_kernels
 from netsecgame.files import PathLike
 from netsecgame.flags import validate
 from netsecgame.scenario.loading import DEFAULT_SCENARIO, ScenarioSource, load_scenario
-from netsecgame.tracking.store import choose_uri, redact
+from netsecgame.tracking.store import choose_uri
 from netsecgame.tracking.tracker import RunDescription, tracked
 
 VETERAN = "veteran"  # the best of the attackers that the search trained
@@ -114,8 +114,7 @@ def harden(
     stages = [Stage(leader.choice, leader.wins) for leader in leaders]
     caveats = Scouting(arena.scenario, chosen.seed).caveats()
     result = Hardening(before, after, best.choice, stages, allowed, caveats, path)
-    if tracker.run_id:
-        result.run_id, result.tracking_uri = tracker.run_id, redact(tracker.uri)
+    result.run_id, result.tracking_uri = tracker.whereabouts
     return result
 
 

@@ -18,7 +18,7 @@ from netsecgame.fusion.study.experiments import ALL, Experiment, choose_experime
 from netsecgame.fusion.study.flags import MAX_TABLED_EVENTS
 from netsecgame.fusion.study.measurement import Measurement, measure_by_sampling, measure_exactly
 from netsecgame.fusion.study.rules import MAIN_RULES, RULES
-from netsecgame.tracking.store import choose_uri, redact
+from netsecgame.tracking.store import choose_uri
 from netsecgame.tracking.tracker import Point, RunDescription, Tracker, tracked
 
 
@@ -69,8 +69,7 @@ def study(
             tracker.log_file(result.files["figure"])
     if not sampled and options.keys() & {"runs", "locations"} and result.is_exact:
         observer.notice("every point was exact, so no runs were drawn; add --sampled to draw them")
-    if tracker.run_id:
-        result.run_id, result.tracking_uri = tracker.run_id, redact(tracker.uri)
+    result.run_id, result.tracking_uri = tracker.whereabouts
     return result
 
 

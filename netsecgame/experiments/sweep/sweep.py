@@ -21,7 +21,7 @@ from netsecgame.experiments.sweep.results import SweepResult
 from netsecgame.experiments.warm_up import compile_kernels
 from netsecgame.files import PathLike
 from netsecgame.flags import validate
-from netsecgame.tracking.store import choose_uri, redact
+from netsecgame.tracking.store import choose_uri
 from netsecgame.tracking.tracker import RunDescription, Tracker, tracked
 
 Outcomes = Generator[tuple[Cell, Measures | Failure]]
@@ -70,8 +70,7 @@ def sweep(
         if result.finished:
             write_outputs(result, folder, observer.notice)
         _log(tracker, result)
-    if tracker.run_id:
-        result.run_id, result.tracking_uri = tracker.run_id, redact(tracker.uri)
+    result.run_id, result.tracking_uri = tracker.whereabouts
     return result
 
 

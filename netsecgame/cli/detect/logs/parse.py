@@ -3,7 +3,7 @@
 import argparse
 from typing import TYPE_CHECKING, Any
 
-from netsecgame.cli.arguments import SWITCH, Parser, given
+from netsecgame.cli.arguments import SWITCH, Parser, given, with_default
 from netsecgame.cli.detect import commands
 from netsecgame.detectors.logs.parsing.options import ParserOptions
 
@@ -26,7 +26,7 @@ def add_parser_flags(parser: Parser) -> None:
         "depth": {"metavar": "N"},
     }
     for name, field in ParserOptions.model_fields.items():
-        words = f"{field.description}{f' ({field.default})' if field.default else ''}"
+        words = with_default(field.description, field.default or None)
         add(f"--{name}", **shapes.get(name, {"metavar": "TEXT"}), help=words.replace("%", "%%"))
 
 

@@ -25,7 +25,7 @@ from netsecgame.experiments.reports.figures import render
 from netsecgame.files import PathLike, as_csv, check_output, save
 from netsecgame.flags import validate
 from netsecgame.fusion.cards import ErrorRate, SensorCard
-from netsecgame.tracking.store import choose_uri, redact
+from netsecgame.tracking.store import choose_uri
 from netsecgame.tracking.tracker import Point, RunDescription, Tracker, tracked
 
 # These choose the cells, but change none.
@@ -74,8 +74,7 @@ def compare(
                 card = _best_card(comparison, paths).as_yaml().encode()
                 comparison.files["card"] = save(Path(card_out), card, overwrite)
             _log(comparison, tracker)
-    if tracker.run_id:
-        comparison.run_id, comparison.tracking_uri = tracker.run_id, redact(tracker.uri)
+    comparison.run_id, comparison.tracking_uri = tracker.whereabouts
     return comparison
 
 
