@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from netsecgame.experiments.study.study import study as study
     from netsecgame.experiments.sweep.seeds import over_seeds as over_seeds
     from netsecgame.experiments.sweep.sweep import sweep as sweep
-    from netsecgame.experiments.training import train as train
+    from netsecgame.experiments.training.train import train as train
     from netsecgame.fusion import alerts as alerts
     from netsecgame.game.api import Game as Game
     from netsecgame.game_components import IP as IP
@@ -69,7 +69,7 @@ _NAMES = {
     "experiments.sweep.seeds": "over_seeds",
     "experiments.sweep.sweep": "sweep",
     "experiments.own_agent": "Table concept_state track valid_actions",
-    "experiments.training": "train",
+    "experiments.training.train": "train",
     "game.api": "Game",
     "game_components": "IP Action ActionType AgentInfo AgentRole AgentStatus Data GameState "
     "GameStatus Network Observation ProtocolConfig Service",

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from netsecgame.attack.scores import RATES, Score
 from netsecgame.cli.output import print_route, print_run, print_table, say, text
-from netsecgame.experiments.result import TrainingResult
+from netsecgame.experiments.training.result import TrainingResult
 from netsecgame.game.moves import Outcome
 
 _MANY_TIMEOUTS = 10  # percent

@@ -58,7 +58,7 @@ def add_arguments(parser: Parser) -> None:
 def run(options: argparse.Namespace) -> int:
     from netsecgame.cli.progress import watch
     from netsecgame.cli.summary import print_summary
-    from netsecgame.experiments.training import train
+    from netsecgame.experiments.training.train import train
 
     flags = given(options)
     if "env_conf" in flags:

@@ -21,8 +21,8 @@ from netsecgame.attack.table import QTable
 from netsecgame.attack.vocabulary import ACTION_COUNT, STATE_BASES, ConceptState
 from netsecgame.defense.names import DefenderSource
 from netsecgame.errors import InputError
-from netsecgame.experiments.job import as_stored
 from netsecgame.experiments.route import typical_route
+from netsecgame.experiments.training.job import as_stored
 from netsecgame.files import PathLike
 from netsecgame.primitives.records import Array, where
 from netsecgame.scenario.loading import DEFAULT_SCENARIO, PoolSource, load_scenarios, pool_name

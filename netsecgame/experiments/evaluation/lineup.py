@@ -14,10 +14,10 @@ from netsecgame.defense.posts import posts_by_host
 from netsecgame.envs.policies import Policy
 from netsecgame.errors import InputError
 from netsecgame.experiments.evaluation.results import INSIDER, LEARNER, RANDOM, SCRIPTED
-from netsecgame.experiments.job import arena_notices
+from netsecgame.experiments.notices import arena_notices
 from netsecgame.experiments.observer import Observer
 from netsecgame.experiments.own_agent import Table
-from netsecgame.experiments.result import TrainingResult
+from netsecgame.experiments.training.result import TrainingResult
 from netsecgame.scenario.model import Scenario
 from netsecgame.user_code import name_of, names_code, run_file
 

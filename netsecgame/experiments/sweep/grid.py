@@ -18,7 +18,7 @@ from netsecgame.attack.settings import Settings, choose_settings
 from netsecgame.defense.names import DefenderSource, find_strategy
 from netsecgame.defense.own import OwnStrategy
 from netsecgame.errors import InputError
-from netsecgame.experiments.job import arena_notices
+from netsecgame.experiments.notices import arena_notices
 from netsecgame.experiments.sweep.axes import FACTORS, LEARNER, read_axes
 from netsecgame.experiments.sweep.cell import Cell, PackedScenario, PackedStrategy, code_version
 from netsecgame.flags import validate

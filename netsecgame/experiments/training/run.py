@@ -1,82 +1,36 @@
-"""Train or test an attacker, with its control, its model file and its MLflow run."""
+"""Carries a job out: training, tests and checkpoints in turn, and then the final test."""
 
 import contextlib
 import dataclasses
-import tempfile
 import time
 from pathlib import Path
-from statistics import fmean
-from typing import Any
 
-from netsecgame.attack import arena
-from netsecgame.attack.arena import Series, pool_of
+from netsecgame.attack.arena import Series
 from netsecgame.attack.model import Model
-from netsecgame.attack.model_file import save_model
 from netsecgame.attack.scores import Score
 from netsecgame.attack.table import QTable
-from netsecgame.defense.names import DefenderSource, is_built_in
-from netsecgame.errors import InputError, StoppedError, printable
+from netsecgame.errors import InputError, StoppedError
 from netsecgame.experiments.action_log import ActionLog
-from netsecgame.experiments.job import Job, checkpoint_path, prepare, stored_scenarios
 from netsecgame.experiments.metrics import score_metrics
 from netsecgame.experiments.observer import Observer
-from netsecgame.experiments.remote_job import find_remote
-from netsecgame.experiments.result import TrainingResult
 from netsecgame.experiments.route import typical_route
-from netsecgame.files import PathLike
+from netsecgame.experiments.training.job import Job
+from netsecgame.experiments.training.logbook import log_training, open_tracker
+from netsecgame.experiments.training.restart import restart
+from netsecgame.experiments.training.result import TrainingResult
+from netsecgame.experiments.training.saving import checkpoint_path, save_or_rescue
 from netsecgame.game.moves import Outcome
 from netsecgame.game.seeds import Purpose
-from netsecgame.jit import COMPILING
-from netsecgame.scenario.loading import PoolSource
-from netsecgame.tracking.store import choose_uri
-from netsecgame.tracking.tracker import RunDescription, Tracker
-
-TRUST_GAMES = 1_000
 
 
-def train(
-    scenario: PoolSource | None = None,
-    *,
-    previous_model: PathLike | None = None,
-    testing: bool = False,
-    model_out: PathLike | None = None,
-    overwrite: bool = False,
-    store_actions: bool = False,
-    logdir: PathLike = "logs",
-    tracking_uri: str | None = None,
-    host: str | None = None,
-    port: int | None = None,
-    apm: float | None = None,
-    observer: Observer | None = None,
-    **settings: Any,
-) -> TrainingResult:
-    """`nsg train`, whose flags are these arguments. `settings` are the fields of `Settings`."""
-    observer = observer or Observer()
-    actions_folder = logdir if store_actions else None
-    remote = find_remote(observer.stop, host=host, port=port, apm=apm)
-    job = prepare(
-        scenario, previous_model, testing, model_out, overwrite, actions_folder, settings, remote
-    )
-    for notice in job.notices:
-        observer.notice(notice)
-    if not remote:
-        if apm is not None:
-            observer.notice("--apm has no effect without --host or --port")
-        if not arena.is_compiled():
-            observer.notice(COMPILING)
-        Series(job.arenas, job.model, Purpose.EXAMPLE).finish(1)
-    with contextlib.closing(job.arenas[0]), observer.working():
-        return _Run(job, observer, choose_uri(tracking_uri)).carry_out()
-
-
-class _Run:
+class Run:
     def __init__(self, job: Job, observer: Observer, uri: str) -> None:
         self.job, self.observer = job, observer
         self.model, self.settings = job.model, job.model.settings
         self.result = TrainingResult(job.model, job.previous_path, job.testing)
         self.result.server = job.remote and str(job.remote)
         self.log = ActionLog(job.actions_out) if job.actions_out else None
-        self.tracker = _open_tracker(job, uri)
+        self.tracker = open_tracker(job, uri)
         self._reported: set[str] = set()
         self._saved = False
 
@@ -112,7 +66,7 @@ class _Run:
     def _train(self, path: Path) -> None:
         result = self.result
         if self.job.previous and self.job.changes:
-            self._restart(self.job.previous)
+            restart(self.job, self.job.previous, self.observer.notice)
         try:
             self._learn(path)
             self.model.route = typical_route(self.job.arenas, self.model)
@@ -146,37 +100,7 @@ class _Run:
             self._report_problems()
         result.episodes, result.steps = model.episodes - first, model.steps - steps_before
         result.epsilon = series.epsilon
-        self._log_training(series)
-
-    def _restart(self, old: Model) -> None:
-        """Keep the values, but believe them only as far as their policy still wins."""
-        # Code that only the model names is never run; with no defender, the trust errs low.
-        defender: DefenderSource = "none"
-        if old.settings.defender == self.settings.defender and not self.job.remote:
-            defender = self.job.arenas[0].defender.strategy
-        elif is_built_in(old.settings.defender):
-            defender = old.settings.defender
-        old_arenas = self.job.arenas
-        if old.knows_its_world:
-            old_arenas = pool_of(stored_scenarios(old), defender)
-        then, now = (
-            fmean(
-                end == Outcome.WON for end in Series(place, old, Purpose.TRUST).sample(TRUST_GAMES)
-            )
-            for place in (old_arenas, self.job.arenas)
-        )
-        self.model.trust = min(now / then, 1.0) if then else 0.0
-        self.model.restarted_at = self.model.episodes
-        self.model.table.restart_step_sizes()
-        changes = "; ".join(self.job.changes)
-        self.observer.notice(
-            f"{changes}: keeping the values, restarting exploration and step sizes"
-        )
-        if self.settings.update != "textbook" and self.model.trust < 1:
-            self.observer.notice(
-                f"the old policy won {then:.0%} there and wins {now:.0%} here, so each state's "
-                f"values are scaled by {self.model.trust:.2f} when training first returns to it"
-            )
+        log_training(self.tracker, self.model, series)
 
     def _test_round(self, training: Series) -> str:
         """Test the table as it stands, and return a few words for the progress bar."""
@@ -188,7 +112,7 @@ class _Run:
             self.result.stopped_early = True
             self.tracker.log_metrics({"early_stop_win_rate": wins}, self.model.episodes)
         else:
-            self._log_training(training)
+            log_training(self.tracker, self.model, training)
             self.tracker.log_metrics(score_metrics("test", score), self.model.episodes)
         return f"wins {wins:.0f}%, epsilon {training.epsilon:.2f}"
 
@@ -214,29 +138,10 @@ class _Run:
             self._report_problems()
         return series.score()
 
-    def _log_training(self, series: Series) -> None:
-        table, score = self.model.table, series.score()
-        metrics = {
-            "current_epsilon": series.epsilon,
-            "current_episode": self.model.episodes,
-            "q_table_size": table.entry_count(),
-            "unique_states": table.size,
-        }
-        scores = score_metrics("eval", score) if score.episodes else {}
-        self.tracker.log_metrics(metrics | scores, self.model.episodes)
-
     def _save(self, path: Path) -> Path:
         self.tracker.await_run(self.observer.stop)
         self.model.run_id = self.tracker.run_id
-        try:
-            return save_model(self.model, path, self.job.overwrite)
-        except OSError as error:
-            problem = f"{path}: {error.strerror}"
-        try:
-            rescued = save_model(self.model, Path(tempfile.mkdtemp(), path.name))
-        except OSError:
-            raise InputError(f"{problem}; make room or choose another --model_out") from None
-        raise InputError(f"{problem}; the model is at {rescued} instead, so move it from there")
+        return save_or_rescue(self.model, path, self.job.overwrite)
 
     def _report_problems(self) -> None:
         for problem in (self.tracker.problem, self.log.problem if self.log else None):
@@ -247,35 +152,3 @@ class _Run:
 
 def _is_due(episodes: int, period: int) -> bool:
     return period > 0 and episodes % period == 0
-
-
-def _open_tracker(job: Job, uri: str) -> Tracker:
-    model, settings = job.model, job.model.settings
-    params = settings.model_dump() | {
-        "scenario": model.scenario_name,
-        "networks": len(job.arenas),
-        "testing": job.testing,
-        "previous_model": job.previous_path,
-        "first_episode": model.episodes,
-        "model_out": job.model_out,
-        "store_actions": job.actions_out is not None,
-    }
-    game = f"{model.scenario_name} vs {settings.defender}"
-    if job.remote:
-        game, params = (
-            f"on {job.remote}",
-            params | {"server": str(job.remote), "apm": job.remote.apm},
-        )
-    name = f"{'test' if job.testing else 'train'} {game}"
-    if settings.experiment_id:
-        name += f". ID {settings.experiment_id}"
-    tracker = Tracker(uri, RunDescription(settings.experiment_name, name, params, model.run_id))
-    if job.remote:
-        return tracker
-    scenarios = [each.scenario for each in job.arenas]
-    if model.pool:
-        documents = (f"--- # {printable(each.name)}\n{each.as_yaml()}" for each in scenarios)
-        tracker.log_text("pool.yaml", "".join(documents))
-    else:
-        tracker.log_text("scenario.yaml", scenarios[0].as_yaml())
-    return tracker

@@ -1,8 +1,6 @@
 """Settles what a run of `train` is to do, and finds every mistake before it starts."""
 
 import dataclasses
-import glob
-import os
 import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -11,13 +9,15 @@ from typing import Any, cast
 
 from netsecgame.attack.arena import Arena, pool_of
 from netsecgame.attack.model import Model, StoredScenario
-from netsecgame.attack.model_file import MODEL_FOLDER, check_storable, load_model
+from netsecgame.attack.model_file import load_model
 from netsecgame.attack.settings import Settings, choose_settings
 from netsecgame.defense.names import DefenderSource, find_strategy, is_built_in
 from netsecgame.errors import InputError
-from netsecgame.experiments import remote_job
-from netsecgame.experiments.changes import changes, overlap_notices
-from netsecgame.files import PathLike, check_destination, numbered, safe_name
+from netsecgame.experiments.notices import pool_notices
+from netsecgame.experiments.training import remote_job
+from netsecgame.experiments.training.changes import changes, overlap_notices
+from netsecgame.experiments.training.saving import choose_model_path
+from netsecgame.files import PathLike, check_destination
 from netsecgame.remote.arena import Remote, RemoteArena
 from netsecgame.scenario.loading import (
     DEFAULT_SCENARIO,
@@ -31,7 +31,6 @@ from netsecgame.scenario.model import Scenario
 from netsecgame.user_code import names_code
 
 TESTING_EPISODES = 10_000
-_MOST_NOTICES = 3  # about the networks of a pool
 _TRAINING_ONLY = ("model_out", "store_models_every", "early_stop_threshold")
 _IDLE_IN_TESTING = (
     *("alpha", "update", "gamma", "epsilon_start", "epsilon_end", "epsilon_max_episodes"),
@@ -55,10 +54,6 @@ class Job:
     @property
     def testing(self) -> bool:
         return self.model_out is None
-
-
-def checkpoint_path(model_out: Path, episodes: int | str) -> Path:
-    return model_out.with_stem(f"{model_out.stem}-episodes-{episodes}")
 
 
 def stored_scenarios(model: Model) -> list[Scenario]:
@@ -108,7 +103,7 @@ def prepare(
         )
 
     notices = list(_check_testing(settings, {**given, "model_out": model_out}) if testing else ())
-    notices += _pool_notices(arenas)
+    notices += pool_notices(arenas)
     if previous and testing:
         notices += overlap_notices(previous, model)
     if previous and previous.learner and not testing:
@@ -116,7 +111,7 @@ def prepare(
     if previous and not testing and settings.epsilon_start != previous.settings.epsilon_start:
         model.restarted_at = model.episodes
         notices.append(f"epsilon_start changed: exploring anew from {settings.epsilon_start}")
-    destination = None if testing else _destination(model, model_out, overwrite)
+    destination = None if testing else choose_model_path(model, model_out, overwrite)
     actions_out = None
     if actions_folder is not None:
         stem = destination.stem if destination else f"{Path(previous_model or '').stem}-testing"
@@ -158,18 +153,6 @@ def _local_game(
     return arenas, dataclasses.replace(previous, **game) if previous else Model(**game)
 
 
-def arena_notices(arena: Arena) -> Iterator[str]:
-    scenario, strategy = arena.scenario, arena.defender.strategy
-    reads_reports = strategy.name not in ("none", "threshold")
-    if reads_reports and not (scenario.spec.sensors and scenario.spec.events):
-        yield (
-            f"{scenario.name} lacks sensors or events, so the defender sees no attack; "
-            "`extends: parts/monitoring` adds some"
-        )
-    if arena.defender.stepped:
-        yield f"{strategy.name} is stepped from Python, some 50 times slower than a function"
-
-
 def _choose_scenarios(
     source: PoolSource | None, previous: Model | None
 ) -> tuple[str, list[Scenario]]:
@@ -201,13 +184,6 @@ def as_stored(scenarios: list[Scenario]) -> dict[str, Any]:
     return {"scenario": {}, "pool": [StoredScenario(s.name, s.as_dict()) for s in scenarios]}
 
 
-def _pool_notices(arenas: list[Arena]) -> list[str]:
-    notices = list(dict.fromkeys(notice for arena in arenas for notice in arena_notices(arena)))
-    if len(notices) > _MOST_NOTICES:
-        notices[_MOST_NOTICES:] = [f"and {len(notices) - _MOST_NOTICES} more such notes"]
-    return notices
-
-
 def _check_testing(settings: Settings, given: Mapping[str, Any]) -> Iterator[str]:
     for name in _TRAINING_ONLY:
         if given.get(name) is not None:
@@ -216,31 +192,3 @@ def _check_testing(settings: Settings, given: Mapping[str, Any]) -> Iterator[str
         raise InputError("--testing needs games to play; set --episodes above 0")
     if idle := [f"--{name}" for name in _IDLE_IN_TESTING if name in given]:
         yield f"with --testing these have no effect: {', '.join(idle)}"
-
-
-def _destination(model: Model, model_out: PathLike | None, overwrite: bool) -> Path:
-    settings = model.settings
-    check_storable(model)
-    if model_out is None:
-        label = "-".join(
-            filter(None, (model.scenario_name, settings.defender, settings.experiment_id))
-        )
-        names = numbered(MODEL_FOLDER / f"{safe_name(label)}.npz")
-        path = next(name for name in names if not os.path.lexists(name) and not _checkpoints(name))
-    elif os.fspath(model_out).endswith(("/", os.sep)):
-        raise InputError(f"{model_out}: --model_out names a folder; add a file name")
-    else:
-        path = Path(model_out)
-    check_destination(path, overwrite)
-    every, first = settings.store_models_every, model.episodes
-    for episodes in _checkpoints(path) if every else ():
-        if first < episodes <= first + settings.episodes and episodes % every == 0:
-            check_destination(checkpoint_path(path, episodes), overwrite)
-    return path
-
-
-def _checkpoints(model_out: Path) -> list[int]:
-    """The episode counts of the checkpoints that already lie beside `model_out`."""
-    pattern = checkpoint_path(Path(glob.escape(model_out.name)), "*").name
-    counts = (path.stem.rpartition("-")[2] for path in model_out.parent.glob(pattern))
-    return [int(count) for count in counts if count.isdecimal()]
