@@ -59,6 +59,8 @@ class Fitted(NamedTuple):
 
 
 class Work(Protocol):
+    UNIT: str
+    """What it learns from and judges, such as `frame`."""
     METHODS: Mapping[str, type]
     """Dataclasses whose fields are plain values, NumPy arrays and scikit-learn estimators."""
 

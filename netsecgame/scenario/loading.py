@@ -24,6 +24,10 @@ SHIPPED = (
     _PACKAGE / "scenarios" if (_PACKAGE / "scenarios").is_dir() else _PACKAGE.parent / "scenarios"
 )
 ALIASES = {"scenario1_small": "two_networks_small", "scenario1_tiny": "two_networks_tiny"}
+_NOT_WHOLE = {
+    SHIPPED / "parts": "a part of a scenario, to name under `extends`",
+    SHIPPED / "cards": "a sensor card, to name under a sensor's `card`",
+}
 
 ScenarioSource = Scenario | PathLike | dict[str, Any]
 PoolSource = ScenarioSource | Sequence[ScenarioSource]
@@ -50,6 +54,8 @@ def load_scenario(source: ScenarioSource, name: str = "custom") -> Scenario:
     path = _find(os.fspath(source), Path())
     if path.is_dir():
         raise InputError(f"{source}: a folder, where one network is needed; name a YAML file")
+    if what := _NOT_WHOLE.get(path.parent):
+        raise InputError(f"{source}: {what}; see `nsg scenario list` for whole scenarios")
     return _build(path.stem, document.read(path), path.parent, (path.resolve(),))
 
 

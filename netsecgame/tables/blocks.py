@@ -56,15 +56,20 @@ class Block:
         return None if self.text.endswith("\n") else self.last_line
 
 
-def read_blocks(path: Path, record: str, size: int | None = None) -> Iterator[Block]:
-    """`record` is what messages call one line's content, such as `alert`."""
+def read_blocks(
+    path: Path, record: str, size: int | None = None, hint: str = ""
+) -> Iterator[Block]:
+    """`record` is what messages call one line's content, such as `alert`.
+
+    `hint` ends the message about a line that is too long.
+    """
     try:
         with (
             path.open("rb") as stored,
             xopen(stored, "rt", threads=0, encoding="utf-8-sig", errors="replace") as file,
         ):
             expanded = 0
-            for block in _split(file, path, record, size or BLOCK):
+            for block in _split(file, path, size or BLOCK, f"write one {record} a line{hint}"):
                 if not expanded and _WIDE_OR_BINARY.match(block.text[:100]):
                     cure = "save it as UTF-8, and a workbook as CSV"
                     raise InputError(f"{path}: not UTF-8 text; {cure}")
@@ -81,7 +86,7 @@ def read_blocks(path: Path, record: str, size: int | None = None) -> Iterator[Bl
         raise InputError(f"{path}: cannot be unpacked ({error}); copy it again") from None
 
 
-def _split(file: IO[str], path: Path, record: str, size: int) -> Iterator[Block]:
+def _split(file: IO[str], path: Path, size: int, cure: str) -> Iterator[Block]:
     line = 1
     while text := file.read(size):
         begun = len(text) - text.rfind("\n") - 1
@@ -90,8 +95,5 @@ def _split(file: IO[str], path: Path, record: str, size: int) -> Iterator[Block]
         block = Block((text + rest).replace("\ufeff", ""), line)
         line = block.last_line
         if begun + len(rest.removesuffix("\n")) > MAX_LINE:
-            raise InputError(
-                f"{path}:{line}: a line of more than {MAX_LINE:,} characters; "
-                f"write one {record} a line (for a JSON array: jq -c '.[]')"
-            )
+            raise InputError(f"{path}:{line}: a line of more than {MAX_LINE:,} characters; {cure}")
         yield block

@@ -226,3 +226,10 @@ def test_merged_mappings_give_way_to_earlier_ones_and_to_own_fields():
 def test_an_accent_is_the_same_however_it_is_composed():
     text = CLEAN.replace("desk:", "caf\xe9:", 1).replace("desk", "cafe\u0301")
     assert load(text).tasks == load(CLEAN).tasks
+
+
+@pytest.mark.parametrize(
+    ("name", "what"), [("parts/events", "a part of a scenario"), ("cards/wifi", "a sensor card")]
+)
+def test_a_shipped_file_that_is_no_scenario_is_told_for_what_it_is(name, what, nsg):
+    assert f"{name}: {what}, to name under" in nsg.error("scenario", "show", name)

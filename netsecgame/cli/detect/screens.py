@@ -8,6 +8,7 @@ from rich.text import Text
 
 from netsecgame.cli import output
 from netsecgame.cli.output import counted, say, text
+from netsecgame.detectors.kinds import Kind
 from netsecgame.experiments.detection.reporting import Result
 from netsecgame.primitives.intervals import Estimate
 
@@ -32,7 +33,8 @@ def print_result(result: Result) -> None:
         features = (
             f" and {counted(len(facts['features']), 'feature')}" if "features" in facts else ""
         )
-        say(name, f" fitted on {counted(facts['fitted'], 'row')}{features}")
+        fitted = counted(facts["fitted"], Kind(result.detector).work.UNIT)
+        say(name, f" fitted on {fitted}{features}")
         say(text(_listed(facts["labels"]), "dim"))
     if result.scores:
         scores = result.scores

@@ -13,6 +13,7 @@ from netsecgame.detectors.logs.events import Vocabulary
 from netsecgame.detectors.logs.generated import generate as generate
 from netsecgame.detectors.logs.options import STUDY_METHODS, Fitting, Judging, Reading
 from netsecgame.detectors.logs.representations import Representation
+from netsecgame.detectors.logs.side_tables import UNIT as UNIT
 from netsecgame.detectors.logs.suspects import find_suspects
 from netsecgame.detectors.logs.verdicts import judge_sequences
 

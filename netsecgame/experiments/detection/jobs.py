@@ -40,7 +40,7 @@ def fit(
     reporting = Reporting.take(options)
     settings = validate(kind.fitting, options)
     if not settings.holdout and (reporting.card_out or reporting.figure):
-        raise InputError("a card or figure needs rows to score; add --holdout 0.34, or use `score`")
+        raise InputError("a card or figure needs data to score; add --holdout 0.34, or use `score`")
     model_path = Path(model_out or kind.default_model)
     _check_outputs(
         {"model_out": model_path} | reporting.outputs, [*paths, *settings.side_files], overwrite

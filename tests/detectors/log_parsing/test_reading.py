@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from netsecgame import parse_logs
+from netsecgame import InputError, parse_logs
 from netsecgame.detectors.logs.parsing import distinct, reading
 from netsecgame.detectors.logs.parsing.fields import COLUMNS
 from tests.detectors.log_parsing.logs import events, parsed, templates, write
@@ -128,3 +128,10 @@ def test_zeroing_digits_never_changes_a_masked_message(text, masks):
     log = reading.read_log([write([text])], reading.ParserOptions(plain=True, mask=masks))
     expected = [re.sub("|".join(masks), "<*>", line).strip() for line in text.split("\n")]
     assert log.texts.gather(log.lines["text"]).to_list() == expected
+
+
+def test_a_line_that_is_too_long_gets_the_cure_for_a_log(monkeypatch):
+    monkeypatch.setattr(reading, "_BLOCK", 10)
+    monkeypatch.setattr("netsecgame.tables.blocks.MAX_LINE", 100)
+    with pytest.raises(InputError, match=r":2: a line of .*; write one log message a line$"):
+        parse_logs(write(["up", "x" * 101]))

@@ -56,7 +56,7 @@ def test_a_saved_model_answers_as_it_did_when_fitted(flags, nsg):
 def test_predict_shows_the_lines_behind_an_alarm(method, nsg):
     lines = Path("test.log").read_text().replace("ALERT", "-").splitlines()
     Path("new.log").write_text("\n".join(lines))
-    nsg(*LOGS, "fit", "train.log", *JOBS, "--method", method)
+    assert " sequences\n" in nsg(*LOGS, "fit", "train.log", *JOBS, "--method", method)
     assert "1x, usually 0x" in nsg(*LOGS, "predict", "new.log", "--out", "out.csv")
     table = pl.read_csv("out.csv", schema_overrides={"lines": pl.String})
     assert table["sequence"].to_list() == [f"job-{n}" for n in range(300, 450)]

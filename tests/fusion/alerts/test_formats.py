@@ -183,7 +183,7 @@ def test_bad_files(content, message):
 def test_limits(monkeypatch):
     monkeypatch.setattr(blocks, "BLOCK", 1000)
     monkeypatch.setattr(blocks, "MAX_LINE", 1000)
-    with pytest.raises(InputError, match=":2: a line of more than 1,000 characters"):
+    with pytest.raises(InputError, match=r":2: a line of more than 1,000 characters; .* jq -c"):
         read([eve(), eve("x" * 1000)])
     monkeypatch.setattr(blocks, "BLOCK", 1_000_000)
     with pytest.raises(InputError, match="expands more than 600 times"):

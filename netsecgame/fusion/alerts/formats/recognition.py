@@ -17,6 +17,7 @@ _LOGS = {
     "json": (json_records.SPREAD_SIGN, json_records.read_spread_json),
     "jsonl": (json_records.LINES_SIGN, json_records.read_json_lines),
 }
+_ARRAY_HINT = " (for a JSON array: jq -c '.[]')"
 # A log that was truncated while open begins with NULs.
 _FIRST_SIGN = re.compile(
     "^[ \t\0]*(?:{})".format("|".join(f"(?P<{name}>{sign})" for name, (sign, _) in _LOGS.items())),
@@ -27,7 +28,7 @@ _FIRST_SIGN = re.compile(
 def read_any(source: Source, columns: Mapping[str, str]) -> Iterator[pl.DataFrame]:
     """What the right reader finds in the file. `columns` names those of a table."""
     later = itertools.dropwhile(
-        lambda block: not block.text.strip(), read_blocks(source.path, "alert")
+        lambda block: not block.text.strip(), read_blocks(source.path, "alert", hint=_ARRAY_HINT)
     )
     if (first := next(later, None)) is None:
         return iter(())
