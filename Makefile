@@ -17,8 +17,9 @@ demo: $(UV)
 	$(RUN) nsg train
 	$(RUN) nsg inspect --only_top
 
+# Each core has a test process, so the libraries' own threads would only get in the way.
 test: $(UV)
-	$(RUN) pytest --numprocesses auto --maxprocesses 8 --dist worksteal
+	OMP_NUM_THREADS=1 $(RUN) pytest --numprocesses auto --maxprocesses 8 --dist worksteal
 
 test-deep: $(UV)
 	UV=$(abspath $(UV)) PYTHON=$(PYTHON) bash .ci/deep

@@ -13,11 +13,18 @@ from pathlib import Path
 
 import pytest
 
+from netsecgame.experiments.evaluation import alarms
 from tests.shared import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(python|sh|bash|yaml)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-SHORTENED = ("--episodes", "50")  # Jobs in `bash` blocks would take up to minutes.
+# Jobs in `bash` blocks would take up to minutes.
+SHORTENED = {
+    "evaluate": "--episodes 50 --games 50",
+    "harden": "--episodes 50 --games 50",
+    "sweep": "--episodes 50 --test_for 10",
+    "train": "--episodes 20",
+}
 
 
 @pytest.fixture
@@ -52,6 +59,7 @@ def start(port):
 def test_examples_run(page, nsg, start, port, monkeypatch):
     if page.name == "tracking.md":
         monkeypatch.delenv("MLFLOW_TRACKING_URI")
+    monkeypatch.setattr(alarms, "QUIET_STEPS", 50_000)
     names = {}
     for language, code in BLOCK.findall(page.read_text()):
         if language == "python":
@@ -67,7 +75,8 @@ def test_examples_run(page, nsg, start, port, monkeypatch):
             elif arguments[-1] == "&":
                 start(program, *arguments[:-1])
             elif program == "nsg":
-                assert nsg(*arguments, *SHORTENED * (language == "bash"))
+                shortened = SHORTENED[arguments[0]].split() if language == "bash" else ()
+                assert nsg(*arguments, *shortened)
             else:
                 script, *arguments = arguments
                 assert subprocess.check_output([sys.executable, ROOT / script, *arguments])

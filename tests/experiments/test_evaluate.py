@@ -7,6 +7,7 @@ from mlflow import MlflowClient
 
 from netsecgame import evaluate, load_model, train
 from netsecgame.errors import StoppedError
+from netsecgame.experiments.evaluation import alarms
 from netsecgame.experiments.observer import Observer
 from netsecgame.scenario.loading import shipped_scenarios
 from tests.builders import toy
@@ -141,7 +142,9 @@ def test_an_alarm_that_is_mostly_on_is_never_best_however_seldom_it_begins():
     assert [each.defender for each in evaluation.eligible] == ["none"]
 
 
-def test_a_strategy_that_knows_hosts_by_name_meets_every_start():
+def test_a_strategy_that_knows_hosts_by_name_meets_every_start(monkeypatch):
+    monkeypatch.setattr(alarms, "QUIET_STEPS", 1_000)
+
     class WatchesOneDesk:
         def step(self, reports):
             return reports.keys() & {"desk"}
