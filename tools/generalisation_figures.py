@@ -19,8 +19,9 @@ import numpy as np
 
 from netsecgame import generate_scenario, load_scenario, load_scenarios, train
 from netsecgame.analysis.reachability import check
-from netsecgame.attack.arena import Arena, Series
+from netsecgame.attack.arena import Arena
 from netsecgame.attack.model import Model
+from netsecgame.attack.series import Series
 from netsecgame.attack.settings import Settings
 from netsecgame.game.moves import Verb
 from netsecgame.game.seeds import Purpose

@@ -11,9 +11,10 @@ from typing import NamedTuple
 from netsecgame.analysis.cheapest import cheapest
 from netsecgame.analysis.risk import Risks
 from netsecgame.analysis.survey import Prospect, Survey
-from netsecgame.attack.arena import Arena, Series
+from netsecgame.attack.arena import Arena
 from netsecgame.attack.model import Model
 from netsecgame.attack.script import WAIT, Opening, Script, new_script
+from netsecgame.attack.series import Series
 from netsecgame.game import threshold
 from netsecgame.game.moves import Move, Outcome
 from netsecgame.game.seeds import Purpose

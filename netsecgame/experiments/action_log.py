@@ -7,7 +7,8 @@ from typing import Any
 
 import msgspec
 
-from netsecgame.attack.arena import Arena, Series
+from netsecgame.attack.arena import Arena
+from netsecgame.attack.series import Series
 from netsecgame.experiments.replay.recorder import Recorder
 from netsecgame.experiments.replay.records import FORMAT
 from netsecgame.files import claim

@@ -5,9 +5,10 @@ import dataclasses
 from collections.abc import Callable
 from typing import NamedTuple
 
-from netsecgame.attack.arena import Arena, Series
+from netsecgame.attack.arena import Arena
 from netsecgame.attack.model import Model
 from netsecgame.attack.scores import Score
+from netsecgame.attack.series import Series
 from netsecgame.attack.settings import Settings
 from netsecgame.experiments.observer import Tell
 from netsecgame.game.seeds import Purpose

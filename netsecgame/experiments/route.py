@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from netsecgame.attack.arena import Arena, Series
+from netsecgame.attack.arena import Arena
 from netsecgame.attack.model import Model, Route, RouteStep
+from netsecgame.attack.series import Series
 from netsecgame.attack.vocabulary import ACTIONS
 from netsecgame.game.moves import Move, Outcome
 from netsecgame.game.seeds import Purpose

@@ -10,8 +10,9 @@ from netsecgame import AgentRole, evaluate, load_scenario
 from netsecgame.analysis import cheapest, openings
 from netsecgame.analysis.insider import Insider
 from netsecgame.analysis.survey import Survey
-from netsecgame.attack.arena import Arena, Series
+from netsecgame.attack.arena import Arena
 from netsecgame.attack.model import Model
+from netsecgame.attack.series import Series
 from netsecgame.attack.settings import Settings
 from netsecgame.defense.names import find_strategy
 from netsecgame.game.episode import trigger_of

@@ -11,8 +11,9 @@ import yaml
 
 from netsecgame import InputError, load_model, load_scenarios, train
 from netsecgame.attack import model_file
-from netsecgame.attack.arena import Series, pool_of
+from netsecgame.attack.arena import pool_of
 from netsecgame.attack.model import Model
+from netsecgame.attack.series import Series
 from netsecgame.attack.settings import Settings
 from netsecgame.attack.vocabulary import ACTIONS
 from netsecgame.game.seeds import Purpose

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from netsecgame.attack.arena import Arena, Series
+from netsecgame.attack.arena import Arena
 from netsecgame.attack.model import Model, Route
 from netsecgame.attack.scores import Score
 from netsecgame.attack.script import Script
+from netsecgame.attack.series import Series
 from netsecgame.defense.names import family_of
 from netsecgame.defense.strategies import Threshold
 from netsecgame.errors import InputError, suggest

@@ -3,8 +3,9 @@
 import functools
 from typing import Any
 
-from netsecgame.attack.arena import Arena, Series
+from netsecgame.attack.arena import Arena
 from netsecgame.attack.learning import Choice
+from netsecgame.attack.series import Series
 from netsecgame.attack.vocabulary import ACTIONS, ConceptState
 from netsecgame.errors import printable
 from netsecgame.experiments.replay.records import (

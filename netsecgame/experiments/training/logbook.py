@@ -1,7 +1,7 @@
 """What MLflow is told of a run of `train`."""
 
-from netsecgame.attack.arena import Series
 from netsecgame.attack.model import Model
+from netsecgame.attack.series import Series
 from netsecgame.errors import printable
 from netsecgame.experiments.metrics import score_metrics
 from netsecgame.experiments.training.job import Job

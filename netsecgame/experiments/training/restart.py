@@ -2,8 +2,9 @@
 
 from statistics import fmean
 
-from netsecgame.attack.arena import Arena, Series, pool_of
+from netsecgame.attack.arena import Arena, pool_of
 from netsecgame.attack.model import Model
+from netsecgame.attack.series import Series
 from netsecgame.defense.names import DefenderSource, is_built_in
 from netsecgame.experiments.observer import Tell
 from netsecgame.experiments.training.job import Job, stored_scenarios

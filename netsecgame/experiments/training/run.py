@@ -5,9 +5,9 @@ import dataclasses
 import time
 from pathlib import Path
 
-from netsecgame.attack.arena import Series
 from netsecgame.attack.model import Model
 from netsecgame.attack.scores import Score
+from netsecgame.attack.series import Series
 from netsecgame.attack.table import QTable
 from netsecgame.errors import InputError, StoppedError
 from netsecgame.experiments.action_log import ActionLog

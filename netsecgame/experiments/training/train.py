@@ -4,7 +4,7 @@ import contextlib
 from typing import Any
 
 from netsecgame.attack import arena
-from netsecgame.attack.arena import Series
+from netsecgame.attack.series import Series
 from netsecgame.experiments.observer import Observer
 from netsecgame.experiments.training.job import prepare
 from netsecgame.experiments.training.remote_job import find_remote
