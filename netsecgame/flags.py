@@ -1,13 +1,17 @@
 """Settings whose fields are a command's flags, and its function's keyword arguments."""
 
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from netsecgame.errors import InputError, complaint, suggest
 
 Flags = TypeVar("Flags", bound=BaseModel)
+Seed = Annotated[int, Field(ge=0, lt=2**63, description="one seed gives one result")]
+ExperimentName = Annotated[
+    str, Field(min_length=1, max_length=250, description="the MLflow experiment")
+]
 
 
 def validate(schema: type[Flags], values: Mapping[str, Any]) -> Flags:

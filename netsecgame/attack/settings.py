@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from netsecgame.attack.vocabulary import FARTHEST
 from netsecgame.errors import InputError
-from netsecgame.flags import validate
+from netsecgame.flags import ExperimentName, Seed, validate
 
 REWARDS = ("reward_step", "reward_win", "reward_detection", "reward_timeout")
 TEXTBOOK_ALPHA = 0.1
@@ -30,7 +30,7 @@ class Settings(BaseModel):
     episodes: int = Field(
         default=300_000, ge=0, le=_MANY, description="how many to play in this run"
     )
-    seed: int = Field(default=0, ge=0, lt=2**63, description="one seed gives one result")
+    seed: Seed = 0
     objective: Literal["reward", "win"] = Field(
         default="reward",
         description="learn for the inner rewards, or for the chance of a win alone",
@@ -74,9 +74,7 @@ class Settings(BaseModel):
     store_models_every: int = Field(
         default=0, ge=0, le=_MANY, description="episodes between checkpoints; 0: none"
     )
-    experiment_name: str = Field(
-        default="netsecgame", min_length=1, max_length=250, description="the MLflow experiment"
-    )
+    experiment_name: ExperimentName = "netsecgame"
     experiment_id: str = Field(default="", max_length=250, description="a free label for the run")
 
     @field_validator("objective", "update", mode="before")

@@ -58,7 +58,7 @@ def balanced(truth: Array, weights: Array) -> Array:
 def _estimators(method: str, weights: Array, seed: int) -> list[Any]:
     """The study's settings, but for `ensemble`."""
     tree = DecisionTreeClassifier(random_state=seed)
-    # The study's tolerance is for the summed loss; scikit-learn now takes the mean.
+    # The study's tolerance is for the summed loss; scikit-learn takes the mean.
     logistic = LogisticRegression(C=100, tol=0.01 / weights.sum(), max_iter=5000)
     mlp = MLPClassifier(
         (200, 200),

@@ -3,6 +3,7 @@
 from pydantic import BaseModel, ConfigDict, Field
 
 from netsecgame.attack.settings import Settings, choose_settings
+from netsecgame.flags import ExperimentName, Seed
 
 DEFAULT_FALSE_ALARM_BUDGET = 10.0
 _CURVE_POINTS = 10
@@ -20,11 +21,9 @@ class Options(BaseModel):
     )
     episodes: int = Field(default=100_000, ge=1, le=10**12, description="to train each learner for")
     games: int = Field(default=10_000, ge=1, le=10**7, description="behind each win rate")
-    seed: int = Field(default=0, ge=0, lt=2**63, description="one seed gives one result")
+    seed: Seed = 0
     workers: int | None = Field(default=None, ge=1, le=1_000, description="cores to use (all)")
-    experiment_name: str = Field(
-        default="netsecgame", min_length=1, max_length=250, description="the MLflow experiment"
-    )
+    experiment_name: ExperimentName = "netsecgame"
 
     def learner(self) -> Settings:
         """The default learner, out for wins alone, with its exploration fitted to `episodes`."""

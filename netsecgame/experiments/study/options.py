@@ -2,6 +2,8 @@
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from netsecgame.flags import ExperimentName, Seed
+
 
 class Options(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
@@ -9,7 +11,5 @@ class Options(BaseModel):
     settings: int = Field(default=1_000, ge=2, le=100_000, description="to draw for each point")
     runs: int = Field(default=100, ge=1, le=10**6, description="of each setting, if it is sampled")
     locations: int = Field(default=1, ge=1, le=100, description="alike hosts in a sampled run")
-    seed: int = Field(default=0, ge=0, lt=2**63, description="one seed gives one result")
-    experiment_name: str = Field(
-        default="netsecgame", min_length=1, max_length=250, description="the MLflow experiment"
-    )
+    seed: Seed = 0
+    experiment_name: ExperimentName = "netsecgame"
