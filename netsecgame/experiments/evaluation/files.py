@@ -21,9 +21,10 @@ def _content(evaluation: Evaluation, flag: str, path: Path) -> bytes:
         return files.as_csv(CSV_HEADINGS, evaluation.rows())
     # Matplotlib takes half a second to import.
     from netsecgame.experiments.reports import figures, page
+    from netsecgame.experiments.reports.trade_off import trade_off
 
     if flag == "figure":
-        return figures.render(figures.trade_off(evaluation), path.suffix)
+        return figures.render(trade_off(evaluation), path.suffix)
     return page.evaluation_page(evaluation)
 
 

@@ -10,6 +10,8 @@ from netsecgame.experiments.replay.recorder import Recorder
 from netsecgame.experiments.replay.story import Story, tell
 from netsecgame.experiments.reports import figures
 from netsecgame.experiments.reports.html import fill
+from netsecgame.experiments.reports.learning_curves import Curve, learning_curves
+from netsecgame.experiments.reports.trade_off import trade_off
 from netsecgame.game.moves import Outcome
 from netsecgame.game.seeds import Purpose
 from netsecgame.primitives.intervals import Estimate
@@ -27,14 +29,14 @@ def evaluation_page(evaluation: Evaluation) -> bytes:
         "evaluation.html",
         [_stories(each) for each in assessments],
         evaluation=evaluation,
-        trade_off=figures.render(figures.trade_off(evaluation), ".svg"),
-        learning_curves=figures.render(figures.learning_curves(curves), ".svg"),
+        trade_off=figures.render(trade_off(evaluation), ".svg"),
+        learning_curves=figures.render(learning_curves(curves), ".svg"),
         blind_spots=_blind_spots(evaluation.scenario),
         version=version(),
     )
 
 
-def _curve(each: Assessment) -> figures.Curve:
+def _curve(each: Assessment) -> Curve:
     return [
         (episode, Estimate(score.rate(Outcome.WON), *score.interval(Outcome.WON)))
         for episode, score in each.curve

@@ -23,6 +23,7 @@ def _table(rows: Sequence[Row]) -> bytes:
 
 def _pictures(result: SweepResult) -> tuple[bytes, bytes]:
     from netsecgame.experiments.reports import figures  # Matplotlib is slow to import.
+    from netsecgame.experiments.reports.learning_curves import learning_curves
 
     seeds, scenarios = len(result.grid.axes["seed"]), result.grid.axes["scenario"]
     curves = {}
@@ -31,5 +32,5 @@ def _pictures(result: SweepResult) -> tuple[bytes, bytes]:
         curves[label] = [(episode, rates["win_rate"]) for episode, rates in group.curve.items()]
     subject = scenarios[0] if len(scenarios) == 1 else "Learning curves"
     basis = f"mean of {seeds} seeds" if seeds > 1 else "one seed"
-    figure = figures.learning_curves(curves, f"{subject}: {basis}, with 95% intervals")
+    figure = learning_curves(curves, f"{subject}: {basis}, with 95% intervals")
     return figures.render(figure, ".svg"), figures.render(figure, ".pdf")

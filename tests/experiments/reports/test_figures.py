@@ -4,6 +4,7 @@ import pytest
 
 from netsecgame import InputError
 from netsecgame.experiments.reports import figures
+from netsecgame.experiments.reports.learning_curves import learning_curves
 from netsecgame.primitives.intervals import Estimate
 
 CURVE = [(0, Estimate(10, 5, 15)), (1000, Estimate(80, 75, 85))]
@@ -16,8 +17,7 @@ ODD_NAMES = ["$a$", "_first", "$\\broken{$", "防御"]
 )
 def test_equal_figures_are_equal_files(suffix, start):
     first, second = (
-        figures.render(figures.learning_curves(dict.fromkeys(ODD_NAMES, CURVE)), suffix)
-        for _ in range(2)
+        figures.render(learning_curves(dict.fromkeys(ODD_NAMES, CURVE)), suffix) for _ in range(2)
     )
     assert first.startswith(start)
     assert first == second
@@ -26,7 +26,7 @@ def test_equal_figures_are_equal_files(suffix, start):
 
 @pytest.mark.parametrize(("more", "panels"), [("", 1), ("xyz", 7)])
 def test_names_stay_text(more, panels):
-    figure = figures.learning_curves(dict.fromkeys([*ODD_NAMES, *more], CURVE), "$title$")
+    figure = learning_curves(dict.fromkeys([*ODD_NAMES, *more], CURVE), "$title$")
     drawn = figures.render(figure, ".svg").decode()
     assert len(figure.axes) == panels
     assert all(f">{name}</text>" in drawn for name in [*ODD_NAMES, "$title$"])

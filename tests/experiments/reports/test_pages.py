@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 import netsecgame
-from netsecgame.experiments.reports import figures
 from netsecgame.experiments.reports.page import evaluation_page
+from netsecgame.experiments.reports.trade_off import trade_off
 from tests.builders import logged, toy
 from tests.experiments.reports.scenarios import DATA, EVENT, HOST, SENSOR, ZONE, crowded, odd_names
 from tests.shared import ROOT
@@ -155,7 +155,7 @@ def test_the_same_evaluation_gives_the_same_page(evaluation):
 
 
 def test_the_trade_off_names_each_strategy_once_and_legibly(evaluation):
-    figure = figures.trade_off(evaluation)
+    figure = trade_off(evaluation)
     figure.draw_without_rendering()
     for axes in figure.axes:
         names = [n.strip() for label in axes.texts for n in label.get_text().split(",")]
