@@ -16,7 +16,7 @@ from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-COMPILING = "compiling the game, which takes some 15 seconds, once"
+COMPILING = "compiling the game, which takes some 20 seconds, once"
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 # No kernel can see into these.
