@@ -62,7 +62,8 @@ def call(name: str, function: Callable[..., Any], *arguments: Any) -> Any:
 
 def _failure(name: str, error: BaseException) -> InputError:
     file = name.rpartition(":")[0]
-    lines = [at.lineno for at in traceback.extract_tb(error.__traceback__) if at.filename == file]
+    frames = traceback.walk_tb(error.__traceback__)
+    lines = [line for frame, line in frames if frame.f_code.co_filename == file]
     line = error.lineno if isinstance(error, SyntaxError) else lines[-1] if lines else None
     cause = error.msg if isinstance(error, SyntaxError) else error
     place = f"{file}:{line}" if line else name

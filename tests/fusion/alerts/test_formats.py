@@ -171,7 +171,7 @@ def test_tables_as_people_save_them():
         ("\n".join(TABLE).encode("utf-16"), "not UTF-8"),
         (gzip.compress(eve().encode())[:-20], "cannot be unpacked"),
         (["[", eve(), "oops", eve(), "]"], ":3: not valid JSON"),
-        (['{"a":' * 5000 + "1" + "}" * 5000], ":1: no line can be read"),
+        (['{"a":' * 500_000 + "1" + "}" * 500_000], ":1: no line can be read"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
