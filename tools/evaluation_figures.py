@@ -12,6 +12,8 @@ import sys
 import tempfile
 from typing import Any
 
+from benchmarks.timing import row
+
 import netsecgame
 from netsecgame.experiments.evaluation.results import Assessment
 from netsecgame.scenario.catalogue import equipped
@@ -31,10 +33,6 @@ RANDOM_PLACEMENTS = 10
 def assess(scenario: Any, defenders: Any = "kappa", seed: int = SEED) -> list[Assessment]:
     flags: dict[str, Any] = {"defenders": defenders, "seed": seed, "tracking_uri": "none"}
     return netsecgame.evaluate(scenario, **flags).assessments
-
-
-def row(*cells: object) -> None:
-    print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
 def equal_false_alarms() -> None:

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from benchmarks.timing import row
 
 from netsecgame import generate_scenario, load_scenario, load_scenarios, train
 from netsecgame.analysis.reachability import check
@@ -43,10 +44,6 @@ ONE_STEP = (
     "import netsecgame as n; game = n.Game('large.yaml', defender='kappa'); game.reset(); "
     "game.step(n.Action(n.ActionType.Wait))"
 )
-
-
-def row(label: str, *cells: object) -> None:
-    print(f"| {label} | {' | '.join(map(str, cells))} |", flush=True)
 
 
 def winnable() -> None:

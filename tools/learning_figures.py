@@ -9,6 +9,8 @@ import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
+from benchmarks.timing import row
+
 from netsecgame import train
 from netsecgame.scenario.loading import shipped_scenarios
 
@@ -19,10 +21,6 @@ ADAPTATION_EPISODES = (25_000, 50_000, 100_000, 200_000)
 
 def run(scenario: str | None = None, **flags: Any) -> dict[str, Any]:
     return train(scenario, tracking_uri="none", **flags).as_dict()
-
-
-def row(label: str, *cells: object) -> None:
-    print(f"| {label} | {' | '.join(map(str, cells))} |", flush=True)
 
 
 def wins(results: list[dict[str, Any]], who: str = "test") -> list[str]:
