@@ -1,6 +1,7 @@
 """The commands that every kind of detector has."""
 
 import argparse
+import functools
 import importlib
 import typing
 from collections.abc import Callable, Collection
@@ -17,6 +18,7 @@ PURPOSES = {
     "predict": "judge a file, which needs no labels",
     "score": "measure a model's errors on labelled files, and write its sensor card",
 }
+AddFields = Callable[[Parser, type[Options]], None]
 _METAVARS = {int: "N", float: "X", Path: "FILE"}
 
 
@@ -47,9 +49,12 @@ class Command:
         return 0
 
 
-def of(kind: Kind) -> list[Command]:
-    """In the order of `PURPOSES`."""
-    flags = (_demo_flags, _fit_flags, _predict_flags, _score_flags)
+def of(kind: Kind, add_fitting: AddFields | None = None) -> list[Command]:
+    """In the order of `PURPOSES`. `add_fitting` replaces `add_fields` for the flags of `fit`."""
+    fit_flags: Callable[[Parser, Kind], None] = functools.partial(
+        _fit_flags, add_fitting or add_fields
+    )
+    flags = (_demo_flags, fit_flags, _predict_flags, _score_flags)
     return [Command(kind, *each) for each in zip(PURPOSES, flags, strict=True)]
 
 
@@ -89,12 +94,12 @@ def _demo_flags(parser: Parser, kind: Kind) -> None:
     add_reporting(parser, source=False)
 
 
-def _fit_flags(parser: Parser, kind: Kind) -> None:
+def _fit_flags(add_fitting: AddFields, parser: Parser, kind: Kind) -> None:
     add_files(parser)
     parser.add_argument(
         "--model_out", metavar="FILE", help=f"where to save the model ({kind.default_model})"
     )
-    add_fields(parser, kind.fitting)
+    add_fitting(parser, kind.fitting)
     add_reporting(parser)
 
 

@@ -17,17 +17,12 @@ COMMANDS = {
 
 def add_flags(parser: Parser, options: type[Options]) -> None:
     commands.add_files(parser)
+    _add_fields(parser, options)
+
+
+def _add_fields(parser: Parser, options: type[Options]) -> None:
     commands.add_fields(parser, options, but=ParserOptions.model_fields)
     add_parser_flags(parser)
 
 
-def _fit_flags(parser: Parser, kind: Kind) -> None:
-    parser.add_argument(
-        "--model_out", metavar="FILE", help=f"where to save the model ({kind.default_model})"
-    )
-    add_flags(parser, kind.fitting)
-    commands.add_reporting(parser)
-
-
-demo, _, predict, score = commands.of(Kind("logs"))
-fit = commands.Command(Kind("logs"), "fit", _fit_flags)
+demo, fit, predict, score = commands.of(Kind("logs"), _add_fields)
