@@ -1,5 +1,6 @@
 """Sensor cards: a detector's measured error rates, in a small file that scenarios can use."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -56,6 +57,13 @@ class SensorCard(Section):
     source: str
     miss: ErrorRate
     false_alarm: ErrorRate
+
+    @classmethod
+    def measured(cls, detector: str, unit: str, source: str, counts: Iterable[int]) -> Self:
+        """`counts` are the true and false alarms, the misses, and the rightly quiet units."""
+        tp, fp, fn, tn = counts
+        miss, false_alarm = ErrorRate.measured(fn, fn + tp), ErrorRate.measured(fp, fp + tn)
+        return cls(detector=detector, unit=unit, source=source, miss=miss, false_alarm=false_alarm)
 
     def as_yaml(self) -> str:
         fields = self.model_dump()

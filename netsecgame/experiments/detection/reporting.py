@@ -11,7 +11,7 @@ from netsecgame.detectors.kinds import Verdicts
 from netsecgame.errors import InputError
 from netsecgame.experiments.observer import Observer
 from netsecgame.files import PathLike, save
-from netsecgame.fusion.cards import ErrorRate, SensorCard
+from netsecgame.fusion.cards import SensorCard
 from netsecgame.tracking.store import OFF, choose_uri
 from netsecgame.tracking.tracker import RunDescription, tracked
 
@@ -64,14 +64,8 @@ class Result:
         """None unless both threats and harmless units were scored."""
         if not (self.scores and self.scores.curve):
             return None
-        tp, fp, fn, tn = self.scores.counts
-        return SensorCard(
-            detector=f"{self.detector} ({self.method})",
-            unit=self.scores.unit,
-            source=self.source,
-            miss=ErrorRate.measured(fn, fn + tp),
-            false_alarm=ErrorRate.measured(fp, fp + tn),
-        )
+        detector = f"{self.detector} ({self.method})"
+        return SensorCard.measured(detector, self.scores.unit, self.source, self.scores.counts)
 
 
 def report(

@@ -24,7 +24,7 @@ from netsecgame.experiments.observer import Observer
 from netsecgame.experiments.reports.figures import render
 from netsecgame.files import PathLike, as_csv, check_output, save
 from netsecgame.flags import validate
-from netsecgame.fusion.cards import ErrorRate, SensorCard
+from netsecgame.fusion.cards import SensorCard
 from netsecgame.tracking.store import choose_uri
 from netsecgame.tracking.tracker import Point, RunDescription, Tracker, tracked
 
@@ -136,15 +136,10 @@ def _best_card(comparison: Comparison, paths: Sequence[Path]) -> SensorCard:
     """From its first repeat alone, as the test sets of repeats overlap."""
     f1 = comparison.mean_f1
     representation, method = best = max(f1, key=f1.__getitem__)
-    tp, fp, fn, tn = (comparison.repeats[best][0][name] for name in ("tp", "fp", "fn", "tn"))
+    counts = (comparison.repeats[best][0][name] for name in ("tp", "fp", "fn", "tn"))
     names = ", ".join(path.name for path in paths)
-    return SensorCard(
-        detector=f"logs ({method} on {representation})",
-        unit=UNIT,
-        source=f"{names}; the best of {len(f1)} pairings on this test set, which flatters it",
-        miss=ErrorRate.measured(fn, fn + tp),
-        false_alarm=ErrorRate.measured(fp, fp + tn),
-    )
+    source = f"{names}; the best of {len(f1)} pairings on this test set, which flatters it"
+    return SensorCard.measured(f"logs ({method} on {representation})", UNIT, source, counts)
 
 
 def _log(comparison: Comparison, tracker: Tracker) -> None:
